@@ -1,0 +1,25 @@
+"""Every error names its cause and a remedy."""
+
+
+class MemreattnError(Exception):
+    """The base of all errors that memreattn raises."""
+
+
+class InputError(MemreattnError, ValueError):
+    """A message, file, query or argument cannot be used. Nothing was changed."""
+
+
+class SettingsError(MemreattnError, ValueError):
+    """A setting is unknown or has an impossible value."""
+
+
+class StoreError(MemreattnError):
+    """The store cannot be opened, read or written."""
+
+
+class ModelError(MemreattnError):
+    """A model cannot be loaded, or its attention cannot be read."""
+
+
+class AnswererError(MemreattnError):
+    """The model or server that writes answers failed."""

@@ -1,0 +1,196 @@
+"""`Memory`: one user's history, to add to, search and ask."""
+
+import copy
+import os
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from memreattn.arguments import Request, SearchOptions, checked_count, checked_where, names, optional_time
+from memreattn.errors import InputError
+from memreattn.ingest import FileImport, MessageLike, to_document, to_messages
+from memreattn.settings import Settings
+from memreattn.store import Selection, Store
+from memreattn.times import TimeLike
+from memreattn.types import Added, Answer, AnswerStream, Context, Hit, Message
+
+if TYPE_CHECKING:
+    from memreattn.answer import Answerer
+    from memreattn.retrieval import SearchReading, StoreRetriever
+
+
+class Memory:
+    """A long-term memory in `store`: a path, `":memory:"` or a database URL. Keywords are `Settings`.
+
+    Writing loads no model. Models load at `warm` or the first search. One object may serve many threads.
+    """
+
+    def __init__(self, store: str | os.PathLike[str] | None = None, **settings: Any) -> None:
+        self.settings = Settings(**settings) if store is None else Settings(store=store, **settings)
+        self._store = Store(self.settings.store)
+        self._models = _Models(self.settings, self._store)
+        self._owns_store = True
+
+    @property
+    def user(self) -> str:
+        return self.settings.user
+
+    def for_user(self, user: str) -> Self:
+        """Another user's memory. It shares this one's models and connections, and closes with it."""
+        other = copy.copy(self)
+        other.settings, other._owns_store = self.settings.for_user(user), False
+        return other
+
+    def add(
+        self, messages: MessageLike | Iterable[MessageLike], *, session: str | None = None, time: TimeLike | None = None
+    ) -> Added:
+        """Store one message or several, all or nothing. A message with no time is dated now."""
+        return self._write(to_messages(messages, session=session, time=time), now=datetime.now().astimezone())
+
+    def add_document(
+        self,
+        text: str,
+        *,
+        title: str | None = None,
+        id: str | None = None,
+        session: str | None = None,
+        time: TimeLike | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Added:
+        """Store a text of any length. It has a date only if you give one."""
+        return self._write([to_document(text, title=title, id=id, session=session, time=time, metadata=metadata)])
+
+    def add_file(self, path: str | os.PathLike[str], *, session: str | None = None) -> Added:
+        """Store the messages or the document in a file. Adding it again adds only what is new."""
+        file = FileImport(Path(path), session=session, progress=self.settings.progress)
+        return replace(self._write(file), skipped=file.skipped)
+
+    def messages(self, *, session: str | None = None, last: int | None = None) -> list[Message]:
+        """What is stored, by time and then by arrival."""
+        count = None if last is None else checked_count("last", last)
+        return self._store.messages(self.user, Selection(sessions=names(session)), count)
+
+    def forget(
+        self,
+        *,
+        ids: str | Iterable[str] | None = None,
+        session: str | None = None,
+        before: TimeLike | None = None,
+        source: str | os.PathLike[str] | None = None,
+        where: Mapping[str, Any] | None = None,
+        everything: bool = False,
+    ) -> int:
+        """Delete the messages that meet every condition given, and return how many."""
+        selection = Selection(
+            ids=names(ids),
+            sessions=names(session),
+            before=optional_time(before),
+            sources=None if source is None else self._sources_named(os.fspath(source)),
+            where=checked_where(where),
+        )
+        if selection.is_everything != (everything is True):
+            raise InputError("Say what to forget: either ids, session, before, source or where, or everything=True.")
+        count = self._store.forget(self.user, selection)
+        self._models.drop_removed(self.user)
+        return count
+
+    def warm(self) -> None:
+        """Index what is new and prefill as many pages as the cache holds, so that the next search is quick."""
+        self._models.retriever().warm(self.user)
+
+    def search(self, query: str, k: int = 5, **options: Unpack[SearchOptions]) -> list[Hit]:
+        """The `k` chunks that best answer the query, best first."""
+        return self._search(Request(query, options), checked_count("k", k))
+
+    def read(self, query: str, *, by_head: bool = False, **options: Unpack[SearchOptions]) -> "SearchReading":
+        """For research: the attention behind a search, which `.rank(...)` scores in any way without the model."""
+        request = Request(query, options)
+        return self._models.retriever().read(self.user, request.query, request.selection, request.history, by_head)
+
+    def context(self, query: str, max_tokens: int = 1000, *, k: int = 10, **options: Unpack[SearchOptions]) -> Context:
+        """For your own model's prompt: as many of the top `k` as fit, in time order, with dates and speakers."""
+        return self._context(Request(query, options), max_tokens, k)
+
+    def ask(self, question: str, max_tokens: int = 1000, *, k: int = 10, **options: Unpack[SearchOptions]) -> Answer:
+        """An answer written from `context(question, max_tokens, k=k)`, and its sources."""
+        stream = self.ask_stream(question, max_tokens, k=k, **options)
+        return Answer("".join(stream).strip(), stream.sources)
+
+    def ask_stream(
+        self, question: str, max_tokens: int = 1000, *, k: int = 10, **options: Unpack[SearchOptions]
+    ) -> AnswerStream:
+        """Like `ask`, but yields the text as it is written."""
+        request = Request(question, options)
+        context = self._context(request, max_tokens, k)
+        pieces = self._models.answerer().answer(request.query, context, request.now, request.history)
+        return AnswerStream(pieces, context.hits)
+
+    def close(self) -> None:
+        """Release the store and the caches. Loaded models stay, for other objects in the process."""
+        if self._owns_store:
+            self._models.release()
+            self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def _write(self, messages: Iterable[Message], now: datetime | None = None) -> Added:
+        added = self._store.add(self.user, messages, now=now)
+        if added.replaced:
+            self._models.drop_removed(self.user)
+        return added
+
+    def _sources_named(self, given: str) -> list[str]:
+        """A file is named by its path or, while no other stored file shares it, by its name alone."""
+        stored = self._store.sources(self.user)
+        exact = [source for source in stored if source in (given, str(Path(given).expanduser().resolve()))]
+        by_name = [source for source in stored if Path(source).name == given]
+        if not exact and len(by_name) > 1:
+            raise InputError(f"Several sources are named {given!r}. Give one of these paths: {', '.join(by_name)}")
+        return exact or by_name
+
+    def _search(self, request: Request, k: int) -> list[Hit]:
+        if not self._store.messages(self.user, request.selection, last=1):
+            return []  # No model needs loading to find nothing.
+        return self._models.retriever().read(self.user, request.query, request.selection, request.history).rank(k)
+
+    def _context(self, request: Request, max_tokens: int, k: int) -> Context:
+        budget = checked_count("max_tokens", max_tokens)
+        return self._models.answerer().pack(self._search(request, checked_count("k", k)), budget)
+
+
+class _Models:
+    """The parts that import torch, made on first use and shared by every user of one store."""
+
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._store = settings, store
+        self._lock = threading.Lock()
+        self._retriever: StoreRetriever | None = None
+        self._answerer: Answerer | None = None
+
+    def retriever(self) -> "StoreRetriever":
+        with self._lock:
+            from memreattn.retrieval import StoreRetriever
+
+            self._retriever = self._retriever or StoreRetriever(self._settings, self._store)
+            return self._retriever
+
+    def answerer(self) -> "Answerer":
+        with self._lock:
+            from memreattn.answer import Answerer
+
+            self._answerer = self._answerer or Answerer(self._settings)
+            return self._answerer
+
+    def drop_removed(self, user: str) -> None:
+        if retriever := self._retriever:
+            retriever.drop_removed(user)
+
+    def release(self) -> None:
+        self._retriever = self._answerer = None

@@ -1,0 +1,117 @@
+"""What the rest of the library asks of the database."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from sqlalchemy import Connection, and_, delete, insert, select
+
+from memreattn.store.database import Database
+from memreattn.store.rows import batches, to_message
+from memreattn.store.schema import derived, messages, users
+from memreattn.store.selection import Selection
+from memreattn.store.writing import Writer, record_write
+from memreattn.types import Added, Message
+
+
+class Revision(NamedTuple):
+    """How far into a user's history a reader has seen."""
+
+    writes: int = 0
+    removals: int = 0
+    last_row: int = 0
+
+
+class Stored(NamedTuple):
+    """One version of a message, its sort key, and what was derived from it, if that is kept."""
+
+    row: int
+    order: tuple[int, int]
+    message: Message
+    derived: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The way from one revision to the present."""
+
+    revision: Revision
+    new: list[Stored]
+    remaining_rows: set[int] | None
+    """Every row that still exists, or None if nothing was removed."""
+
+
+class Store:
+    """Every user's messages. Each method is one transaction."""
+
+    def __init__(self, location: str | None) -> None:
+        self._database = Database(location)
+
+    def add(self, user: str, given: Iterable[Message], *, now: datetime | None = None) -> Added:
+        with self._database.writing() as connection:
+            return Writer(connection, user, now).write(given)
+
+    def messages(self, user: str, selection: Selection, last: int | None = None) -> list[Message]:
+        """In order: by time, then by arrival."""
+        newest_first = messages.c.instant.desc(), messages.c.arrival.desc()
+        query = select(messages).where(*selection.conditions(user)).order_by(*newest_first)
+        with self._database.reading() as connection, connection.execute(query) as found:
+            accepted = (to_message(row) for row in found if selection.accepts(row.metadata))
+            return list(islice(accepted, last))[::-1]
+
+    def rows(self, user: str, selection: Selection) -> list[int]:
+        with self._database.reading() as connection:
+            return _selected_rows(connection, user, selection)
+
+    def sources(self, user: str) -> list[str]:
+        query = select(messages.c.source).where(messages.c.user == user, messages.c.source.is_not(None)).distinct()
+        with self._database.reading() as connection:
+            return list(connection.scalars(query))
+
+    def forget(self, user: str, selection: Selection) -> int:
+        """Delete the messages and all that was derived from them."""
+        with self._database.writing() as connection:
+            rows = _selected_rows(connection, user, selection)
+            for batch in batches(rows):
+                connection.execute(delete(messages).where(messages.c.row.in_(batch)))
+            if rows:
+                record_write(connection, user, removed=True)
+            return len(rows)
+
+    def changes(self, user: str, seen: Revision, recipe: str) -> Changes | None:
+        """What happened after `seen`, with any data derived by `recipe`. None, at the cost of one row, if nothing."""
+        with self._database.reading() as connection:
+            counters = connection.execute(select(users.c.writes, users.c.removals).where(users.c.name == user)).first()
+            if counters is None or counters.writes == seen.writes:
+                return None
+            found = connection.execute(
+                select(messages, derived.c.data)
+                .outerjoin(derived, and_(derived.c.row == messages.c.row, derived.c.recipe == recipe))
+                .where(messages.c.user == user, messages.c.row > seen.last_row)
+                .order_by(messages.c.row)
+            )
+            new = [Stored(row.row, (row.instant, row.arrival), to_message(row), row.data) for row in found]
+            anything_removed = counters.removals != seen.removals
+            remaining = set(_selected_rows(connection, user, Selection())) if anything_removed else None
+        return Changes(
+            Revision(counters.writes, counters.removals, new[-1].row if new else seen.last_row), new, remaining
+        )
+
+    def keep_derived(self, recipe: str, data_by_row: Mapping[int, bytes]) -> None:
+        """Keep data for the rows that still exist, so that a slow indexer cannot bring back what was forgotten."""
+        with self._database.writing() as connection:
+            for batch in batches(data_by_row):
+                connection.execute(delete(derived).where(derived.c.recipe == recipe, derived.c.row.in_(batch)))
+                if alive := connection.scalars(select(messages.c.row).where(messages.c.row.in_(batch))).all():
+                    values = [{"row": row, "recipe": recipe, "data": data_by_row[row]} for row in alive]
+                    connection.execute(insert(derived), values)
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def _selected_rows(connection: Connection, user: str, selection: Selection) -> list[int]:
+    found = connection.execute(select(messages.c.row, messages.c.metadata).where(*selection.conditions(user)))
+    return [row for row, metadata in found if selection.accepts(metadata)]
