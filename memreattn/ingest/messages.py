@@ -17,7 +17,7 @@ def to_messages(
     given: MessageLike | Iterable[MessageLike], *, session: str | None = None, time: TimeLike | None = None
 ) -> list[Message]:
     """One message or many. `session` and `time` go to those that have none of their own."""
-    many = [given] if isinstance(given, MessageLike | bytes) or not isinstance(given, Iterable) else given
+    many = [given] if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable) else given
     messages = []
     for number, one in enumerate(many, start=1):
         try:
