@@ -38,6 +38,14 @@ class Memory:
     def user(self) -> str:
         return self.settings.user
 
+    @property
+    def scrub_pending(self) -> bool:
+        """Whether the store's files may still hold bytes of forgotten or replaced messages.
+
+        Scrubbing goes on in the background, and `close` finishes it if it can. After `close`, this says whether it did.
+        """
+        return self._store.scrub_pending
+
     def for_user(self, user: str) -> Self:
         """Another user's memory. It shares this one's models and connections, and closes with it."""
         other = copy.copy(self)

@@ -19,6 +19,7 @@ def create_first_tables(connection: Connection) -> None:
     # When `schema` first changes, this step takes its own copy of the version 1 tables.
     applied.create(connection)
     schema.metadata.create_all(connection)
+    connection.execute(insert(schema.scrubbing).values(deletions=0, vacuumed=0, scrubbed=0))
 
 
 MIGRATIONS: list[Callable[[Connection], None]] = [create_first_tables]

@@ -1,30 +1,52 @@
 """Messages as table rows, and back."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Row
+from sqlalchemy import Connection, Row, insert
 
+from memreattn.store.schema import messages
 from memreattn.types import Message
+
+BATCH_ROWS = 500
+"""Few enough for one statement's parameters."""
 
 T = TypeVar("T")
 
 
-def to_columns(message: Message) -> dict[str, Any]:
-    return {
-        "id": message.id,
-        "time": message.time and message.time.isoformat(),
-        "session": message.session,
-        "source": message.source,
-        "role": message.role,
-        "name": message.name,
-        "title": message.title,
-        "metadata": json.dumps(message.metadata, ensure_ascii=False, sort_keys=True) if message.metadata else None,
-        "content": message.content,
+class Columns(NamedTuple):
+    """A row of `messages`, in the table's order, without the number that the database gives it."""
+
+    user: str
+    id: str
+    instant: int
+    arrival: int
+    time: str | None
+    session: str | None
+    source: str | None
+    role: str
+    name: str | None
+    title: str | None
+    metadata: str | None
+    content: str
+
+
+def insert_messages(connection: Connection, rows: Sequence[Columns]) -> None:
+    """Straight to the driver, and without the columns that no row uses: each about halves the cost of an import."""
+    used = {
+        name: values
+        for name, values in zip(Columns._fields, zip(*rows, strict=True), strict=True)
+        if values.count(None) < len(rows)
     }
+    statement = insert(messages).inline().compile(connection, column_keys=list(used))
+    connection.exec_driver_sql(str(statement), list(zip(*used.values(), strict=True)))
+
+
+def to_json(metadata: dict[str, Any]) -> str | None:
+    return json.dumps(metadata, ensure_ascii=False, sort_keys=True) if metadata else None
 
 
 def to_message(row: Row[Any]) -> Message:
@@ -41,8 +63,7 @@ def to_message(row: Row[Any]) -> Message:
     )
 
 
-def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
-    """Few enough at a time for one statement's parameters."""
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
     remaining = iter(items)
-    while batch := list(islice(remaining, size)):
+    while batch := list(islice(remaining, BATCH_ROWS)):
         yield batch

@@ -10,7 +10,8 @@ RowId = BigInteger().with_variant(Integer, "sqlite")
 users = Table(
     "users",
     metadata,
-    Column("name", Text, primary_key=True),
+    # Of the name. The counters outlive a forgotten user, whose name may be an email address.
+    Column("digest", Text, primary_key=True),
     Column("writes", BigInteger, nullable=False),
     Column("removals", BigInteger, nullable=False),
     Column("arrivals", BigInteger, nullable=False),
@@ -43,8 +44,19 @@ messages = Table(
 derived = Table(
     "derived",
     metadata,
-    Column("row", RowId, ForeignKey("messages.row", ondelete="CASCADE"), primary_key=True),
+    Column("serial", RowId, primary_key=True),
+    Column("row", RowId, ForeignKey("messages.row", ondelete="CASCADE"), nullable=False),
     # A digest of the models and settings that made the data.
-    Column("recipe", Text, primary_key=True),
+    Column("recipe", Text, nullable=False),
     Column("data", LargeBinary, nullable=False),
+    Index("derived_by_row", "row", "recipe", unique=True),
+)
+
+# One row: how many transactions have deleted messages, and up to which of them each step of scrubbing has got.
+scrubbing = Table(
+    "scrubbing",
+    metadata,
+    Column("deletions", BigInteger, nullable=False),
+    Column("vacuumed", BigInteger, nullable=False),
+    Column("scrubbed", BigInteger, nullable=False),
 )

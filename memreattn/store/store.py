@@ -6,14 +6,20 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import Connection, and_, delete, insert, select
+from sqlalchemy import Connection, and_, delete, select
 
-from memreattn.store.database import Database
+from memreattn.store.derived import keep
+from memreattn.store.revisions import counters_of, record_write
 from memreattn.store.rows import batches, to_message
-from memreattn.store.schema import derived, messages, users
+from memreattn.store.schema import derived, messages
 from memreattn.store.selection import Selection
-from memreattn.store.writing import Writer, record_write
+from memreattn.store.spool import ready_batches
+from memreattn.store.sqlite import Database, Scrubber
+from memreattn.store.writing import Writer
 from memreattn.types import Added, Message
+
+# A search must not wait out someone's import only to save what can be derived again.
+_DERIVED_PATIENCE_SECONDS = 1.0
 
 
 class Revision(NamedTuple):
@@ -48,10 +54,23 @@ class Store:
 
     def __init__(self, location: str | None) -> None:
         self._database = Database(location)
+        self._scrubber = Scrubber(self._database)
+        self._scrubber.catch_up()
+
+    @property
+    def scrub_pending(self) -> bool:
+        """Whether the files may still hold bytes of deleted or replaced messages, of any user."""
+        self._scrubber.catch_up_later()  # The process that deleted them may have been killed.
+        return self._scrubber.pending
 
     def add(self, user: str, given: Iterable[Message], *, now: datetime | None = None) -> Added:
-        with self._database.writing() as connection:
-            return Writer(connection, user, now).write(given)
+        """All or nothing. A stream is read to its end first, so other writers never wait for a slow source."""
+        path = self._database.path
+        with ready_batches(given, path and path.parent) as ready, self._database.writing() as connection:
+            added = Writer(connection, user, now).write(ready)
+        if added.replaced:
+            self._scrubber.catch_up()
+        return added
 
     def messages(self, user: str, selection: Selection, last: int | None = None) -> list[Message]:
         """In order: by time, then by arrival."""
@@ -71,20 +90,21 @@ class Store:
             return list(connection.scalars(query))
 
     def forget(self, user: str, selection: Selection) -> int:
-        """Delete the messages and all that was derived from them."""
+        """Delete the messages and all that was derived from them, and see to it that their bytes go too."""
         with self._database.writing() as connection:
             rows = _selected_rows(connection, user, selection)
             for batch in batches(rows):
                 connection.execute(delete(messages).where(messages.c.row.in_(batch)))
             if rows:
                 record_write(connection, user, removed=True)
-            return len(rows)
+        self._scrubber.catch_up()
+        return len(rows)
 
     def changes(self, user: str, seen: Revision, recipe: str) -> Changes | None:
         """What happened after `seen`, with any data derived by `recipe`. None, at the cost of one row, if nothing."""
         with self._database.reading() as connection:
-            counters = connection.execute(select(users.c.writes, users.c.removals).where(users.c.name == user)).first()
-            if counters is None or counters.writes == seen.writes:
+            counters = counters_of(connection, user)
+            if counters.writes == seen.writes:
                 return None
             found = connection.execute(
                 select(messages, derived.c.data)
@@ -95,20 +115,23 @@ class Store:
             new = [Stored(row.row, (row.instant, row.arrival), to_message(row), row.data) for row in found]
             anything_removed = counters.removals != seen.removals
             remaining = set(_selected_rows(connection, user, Selection())) if anything_removed else None
+        if anything_removed:
+            self._scrubber.catch_up_later()
         return Changes(
             Revision(counters.writes, counters.removals, new[-1].row if new else seen.last_row), new, remaining
         )
 
     def keep_derived(self, recipe: str, data_by_row: Mapping[int, bytes]) -> None:
-        """Keep data for the rows that still exist, so that a slow indexer cannot bring back what was forgotten."""
-        with self._database.writing() as connection:
-            for batch in batches(data_by_row):
-                connection.execute(delete(derived).where(derived.c.recipe == recipe, derived.c.row.in_(batch)))
-                if alive := connection.scalars(select(messages.c.row).where(messages.c.row.in_(batch))).all():
-                    values = [{"row": row, "recipe": recipe, "data": data_by_row[row]} for row in alive]
-                    connection.execute(insert(derived), values)
+        """Keep data for the rows that still exist, so that a slow indexer cannot bring back what was forgotten.
+
+        Raises `StoreError` rather than wait long for another writer.
+        """
+        with self._database.writing(_DERIVED_PATIENCE_SECONDS) as connection:
+            keep(connection, recipe, data_by_row)
 
     def close(self) -> None:
+        """Finishes any scrubbing first, if it can."""
+        self._scrubber.close()
         self._database.close()
 
 

@@ -1,85 +1,93 @@
 """Adding and replacing messages, inside one transaction."""
 
 import secrets
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, select
 
-from memreattn.store.rows import batches, to_columns
-from memreattn.store.schema import messages, users
+from memreattn.store.revisions import counters_of, record_write
+from memreattn.store.rows import Columns, insert_messages, to_json
+from memreattn.store.schema import messages
 from memreattn.times import microseconds
 from memreattn.types import Added, Message
 
 _BEFORE_ALL_DATES = -(2**62)
+_COLUMNS = select(*(messages.c[name] for name in Columns._fields))
 
 
 class Writer:
-    """Writes one user's messages. A new message with no time gets `now`, if that is given."""
+    """Writes one user's messages. A new message with no time and no source gets `now`, if that is given."""
 
     def __init__(self, connection: Connection, user: str, now: datetime | None) -> None:
-        self._connection, self._user, self._now = connection, user, now
-        self._outcomes: Counter[str] = Counter()
+        self._connection, self._user = connection, user
+        self._now = now and (now.isoformat(), microseconds(now))
+        self._earlier_arrivals = counters_of(connection, user).arrivals
+        self._ids: list[str] = []
+        self._added = self._replaced = 0
         self._latest_in_session: dict[str | None, int] = {}
-        arrivals = connection.scalar(select(users.c.arrivals).where(users.c.name == user))
-        if arrivals is None:
-            connection.execute(insert(users).values(name=user, writes=0, removals=0, arrivals=0))
-        self._arrivals: int = arrivals or 0
+        # Made-up ids count on from a random start, so that an import appends to their index.
+        self._first_id = secrets.randbits(63)
 
-    def write(self, given: Iterable[Message]) -> Added:
-        ids = [id_ for batch in batches(given) for id_ in self._write_batch(batch)]
-        added, replaced, unchanged = (self._outcomes[outcome] for outcome in ("added", "replaced", "unchanged"))
-        if added or replaced:
-            record_write(self._connection, self._user, removed=replaced > 0, arrivals=self._arrivals)
-        return Added(ids, added, replaced, unchanged)
+    def write(self, batches: Iterable[list[Message]]) -> Added:
+        for batch in batches:
+            self._write_batch(batch)
+        if self._added or self._replaced:
+            record_write(self._connection, self._user, added=self._added, removed=self._replaced > 0)
+        return Added(self._ids, self._added, self._replaced, len(self._ids) - self._added - self._replaced)
 
-    def _write_batch(self, batch: list[Message]) -> list[str]:
-        named = messages.c.id.in_([message.id for message in batch if message.id])
-        found = self._connection.execute(select(messages).where(messages.c.user == self._user, named))
-        current: dict[str, dict[str, Any]] = {row["id"]: dict(row) for row in found.mappings()}
-        changed: dict[str, dict[str, Any]] = {}
-        outdated_rows, ids = [], []
+    def _write_batch(self, batch: list[Message]) -> None:
+        stored = self._stored([message.id for message in batch if message.id])
+        changed: dict[str, Columns] = {}
         for message in batch:
-            id_ = message.id or secrets.token_hex(8)
-            old = current.get(id_)
-            new = self._row(message, id_, old)
-            ids.append(id_)
-            if old and new.items() <= old.items():
-                self._outcomes["unchanged"] += 1
+            id_ = message.id or f"{self._first_id + len(self._ids):016x}"
+            self._ids.append(id_)
+            old = changed.get(id_) or stored.get(id_)
+            new = self._columns(message, id_, old)
+            if new == old:
                 continue
-            self._outcomes["replaced" if old else "added"] += 1
-            if old and "row" in old:
-                outdated_rows.append(old["row"])
-            current[id_] = changed[id_] = new
-        if outdated_rows:
-            self._connection.execute(delete(messages).where(messages.c.row.in_(outdated_rows)))
+            changed[id_] = new
+            if old:
+                self._replaced += 1
+            else:
+                self._added += 1
+        if outdated := stored.keys() & changed.keys():
+            self._connection.execute(delete(messages).where(messages.c.user == self._user, messages.c.id.in_(outdated)))
         if changed:
-            self._connection.execute(insert(messages), list(changed.values()))
-        return ids
+            insert_messages(self._connection, list(changed.values()))
 
-    def _row(self, message: Message, id_: str, old: dict[str, Any] | None) -> dict[str, Any]:
+    def _stored(self, ids: list[str]) -> dict[str, Columns]:
+        if not ids:
+            return {}
+        found = self._connection.execute(_COLUMNS.where(messages.c.user == self._user, messages.c.id.in_(ids)))
+        return {row.id: Columns(*row) for row in found}
+
+    def _columns(self, message: Message, id_: str, old: Columns | None) -> Columns:
         """A replacement stays in place: it keeps the old arrival, and the time and session unless it brings its own."""
-        if old is None and message.time is None and message.source is None and self._now:
-            message = replace(message, time=self._now)
-        row = to_columns(message) | {"id": id_, "user": self._user}
-        if old:
-            row |= {kept: old[kept] for kept in ("time", "session") if row[kept] is None}
-            row["arrival"] = old["arrival"]
-        else:
-            row["arrival"] = self._arrivals = self._arrivals + 1
-        if message.time:
-            row["instant"] = microseconds(message.time)
-        else:
-            row["instant"] = old["instant"] if old else self._latest_in_session.get(message.session, _BEFORE_ALL_DATES)
+        time, instant = self._when(message, old)
         if message.session is not None:
-            self._latest_in_session[message.session] = row["instant"]
-        return row
+            self._latest_in_session[message.session] = instant
+        return Columns(
+            self._user,
+            id_,
+            instant,
+            old.arrival if old else self._earlier_arrivals + self._added + 1,
+            time,
+            old.session if old and message.session is None else message.session,
+            message.source,
+            message.role,
+            message.name,
+            message.title,
+            to_json(message.metadata),
+            message.content,
+        )
 
-
-def record_write(connection: Connection, user: str, *, removed: bool, **values: int) -> None:
-    """Move the user's revision, so that every process notices at its next search."""
-    moved = {"writes": users.c.writes + 1, "removals": users.c.removals + int(removed)}
-    connection.execute(update(users).where(users.c.name == user).values(**moved, **values))
+    def _when(self, message: Message, old: Columns | None) -> tuple[str | None, int]:
+        """The time as it is shown, and the instant by which it is ordered."""
+        if message.time:
+            return message.time.isoformat(), microseconds(message.time)
+        if old:
+            return old.time, old.instant
+        if self._now and message.source is None:
+            return self._now
+        return None, self._latest_in_session.get(message.session, _BEFORE_ALL_DATES)
