@@ -149,9 +149,12 @@ def speaker_label(said: Message | Hit) -> str:
 
 def heading(said: Message | Hit) -> str:
     """What stands above a run of chunks: a document's title and the day, in brackets. Empty if neither is known."""
-    day = said.time and f"{said.time.day:02} {_MONTHS[said.time.month - 1]} {said.time.year}"
-    parts = [_one_line(part) for part in (said.title, day) if part]
+    parts = [_one_line(part) for part in (said.title, said.time and spell_day(said.time)) if part]
     return f"[{', '.join(parts)}]" if parts else ""
+
+
+def spell_day(moment: datetime) -> str:
+    return f"{moment.day:02} {_MONTHS[moment.month - 1]} {moment.year}"
 
 
 def _one_line(label: str) -> str:

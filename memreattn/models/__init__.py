@@ -1,0 +1,19 @@
+"""Finding, loading and describing models."""
+
+from memreattn.models.hardware import Hardware, pick_hardware
+from memreattn.models.loading import find_model, load_config, load_weights, once
+from memreattn.models.profile import Profile, load_profile
+from memreattn.models.tokenizer import ChatTokenizer, load_tokenizer
+
+__all__ = [
+    "ChatTokenizer",
+    "Hardware",
+    "Profile",
+    "find_model",
+    "load_config",
+    "load_profile",
+    "load_tokenizer",
+    "load_weights",
+    "once",
+    "pick_hardware",
+]

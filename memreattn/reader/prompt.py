@@ -1,0 +1,117 @@
+"""Pages and queries as tokens, with each token's place recorded as the prompt is built."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor
+
+from memreattn.models import ChatTokenizer
+from memreattn.types import DOCUMENT, Chunk, Message, heading, speaker_label
+
+# Questions with no content. Their mean attention is the background that calibration takes away.
+PROBE_BANK = (
+    "N/A",
+    "What did they talk about?",
+    "When did that happen?",
+    "Where did she go?",
+    "What does he like to do?",
+    "Who was there with them?",
+    "Why did they decide to do that?",
+    "How many times did I mention it?",
+    "What is the name of the thing I told you about?",
+)
+_PAPER_REQUEST = "Please find what is relevant to the following query in the paragraphs above.\n\nQuery:"
+_HISTORY_TOKENS = 64
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class PagePrompt:
+    """A page's tokens. The tensors describe only those inside chunks."""
+
+    ids: list[int]
+    cue_start: int
+    """Where the cue for the query begins. The cue is part of the page, so that no search pays for it."""
+    position: Tensor
+    chunk: Tensor
+    span: Tensor
+    token_id: Tensor
+    word_id: Tensor
+
+
+class QueryPrompt(NamedTuple):
+    ids: list[int]
+    scored_rows: int
+    replaces_cue: bool
+    token_id: Tensor
+    """The query's own tokens, without the frame around them."""
+    word_id: Tensor
+
+
+class Prompts:
+    """The "chat" style ends with the bare question. The "paper" style numbers its paragraphs and closes the turn."""
+
+    def __init__(self, tokenizer: ChatTokenizer, style: Literal["chat", "paper"]) -> None:
+        self._tokenizer, self._is_paper = tokenizer, style == "paper"
+        self._cue = tokenizer.ids("\n\n" if self._is_paper else "\n\nQuestion:")
+        self.probes = [self.query(probe) for probe in (PROBE_BANK[:1] if self._is_paper else PROBE_BANK)]
+
+    @property
+    def frame_tokens(self) -> int:
+        """At most what a page takes besides its chunks and headings."""
+        return len(self._tokenizer.user_opening) + len(self._cue) + 12
+
+    def numbering_tokens(self, n_chunks: int) -> int:
+        """At most what a chunk takes besides its line and one line break."""
+        return self._tokenizer.count(f"\n\n[{n_chunks}]") + 2 if self._is_paper else 0
+
+    def page(self, chunks: Sequence[Chunk]) -> PagePrompt:
+        subject = "is a document" if chunks[0].message.role == DOCUMENT else "is a conversation"
+        ids = self._tokenizer.user_opening + self._tokenizer.ids(
+            f"Here {'are some paragraphs' if self._is_paper else subject}:"
+        )
+        described: list[tuple[int, ...]] = []
+        title_before = None
+        for number, chunk in enumerate(chunks):
+            title = heading(chunk.message)
+            lead = "" if title == title_before else f"\n\n{title}" if title else "\n"
+            ids += self._tokenizer.ids(lead + (f"\n\n[{number + 1}]" if self._is_paper else "\n"))
+            line = " " * self._is_paper + chunk.line
+            shift = chunk.end - len(line)
+            for token, (start, end), word in self._words(line):
+                described.append(
+                    (len(ids), number, max(chunk.start, start + shift), max(chunk.start, end + shift), token, word)
+                )
+                ids.append(token)
+            title_before = title
+        table = torch.tensor(described).view(-1, 6)
+        return PagePrompt(ids + self._cue, len(ids), table[:, 0], table[:, 1], table[:, 2:4], table[:, 4], table[:, 5])
+
+    def query(self, text: str, history: Sequence[Message] = ()) -> QueryPrompt:
+        """The end of `history` stands before the question, where the model sees it and no row of it is scored."""
+        token_ids, _, word_ids = zip(*self._words(f" {text}"), strict=True)
+        scored = list(token_ids)
+        if self._is_paper:
+            scored = self._tokenizer.ids(_PAPER_REQUEST) + scored + self._tokenizer.user_closing
+        lead_in = []
+        if history:
+            recent = "\n".join(speaker_label(turn) + turn.content[-20 * _HISTORY_TOKENS :] for turn in history[-8:])
+            lead_in = self._tokenizer.ids("\n\n[Now]\n") + self._tokenizer.ids(recent)[-_HISTORY_TOKENS:] + self._cue
+        return QueryPrompt(
+            lead_in + scored, len(scored), bool(history), torch.tensor(token_ids), torch.tensor(word_ids)
+        )
+
+    def _words(self, text: str) -> list[tuple[int, tuple[int, int], int]]:
+        """Each token with its span and a hash of its word. Punctuation is its own word."""
+        word_at: dict[int, str] = {}
+        for word in _WORD.finditer(text):
+            word_at |= dict.fromkeys(range(*word.span()), word[0].casefold())
+        encoding = self._tokenizer.encode(text)
+        return [
+            (token, (start, end), zlib.crc32(word_at.get(end - 1, text[start:end].strip()).encode()))
+            for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True)
+        ]

@@ -1,0 +1,155 @@
+"""Reading pages with a query."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
+from os.path import commonprefix
+
+import torch
+from torch import Tensor
+
+from memreattn.errors import InputError, ModelError, SettingsError
+from memreattn.models import Hardware, Profile, load_tokenizer
+from memreattn.progress import progress_bar
+from memreattn.reader.cache import Page, PageCache
+from memreattn.reader.decoder import Branch, Gaze, load_decoder
+from memreattn.reader.prompt import PagePrompt, Prompts, QueryPrompt
+from memreattn.reader.readout import attention_by_head
+from memreattn.scoring import Reading
+from memreattn.settings import Settings
+from memreattn.types import Chunk, Message
+
+_TOKENS_IN_A_PASS = 2048
+_PAGE_BYTES_IN_A_PASS = 2**29  # What a long read may hold on to beyond the cache.
+
+Gazes = Mapping[int, Gaze]
+
+
+class Reader:
+    """Prefills each page once, then runs only a query's own rows against it. Safe to share between threads."""
+
+    def __init__(self, settings: Settings, profile: Profile, hardware: Hardware) -> None:
+        layers = sorted({layer for layer, _ in profile.heads})
+        in_order = sorted(set(profile.heads))
+        self._heads = {
+            at: torch.tensor([h for layer, h in in_order if layer == at], device=hardware.device) for at in layers
+        }
+        self._profile_order = [in_order.index(head) for head in profile.heads]
+        self._decoder = load_decoder(settings.model, layers[-1] + 1, hardware)
+        self._progress = settings.progress
+        self.tokenizer = load_tokenizer(settings.model)
+        self.prompts = Prompts(self.tokenizer, settings.prompt)
+        self.cache = PageCache(hardware.default_cache_bytes if settings.cache_bytes is None else settings.cache_bytes)
+        self.context_tokens = self._decoder.context_tokens
+        rows = [probe.scored_rows for probe in self.prompts.probes]
+        self._probe_weights = torch.cat([torch.full([count], 1 / count / len(rows)) for count in rows])
+
+    def query(self, text: str, history: Sequence[Message] = ()) -> QueryPrompt:
+        """The query's tokens. It may take a quarter of the model's context."""
+        limit = self.context_tokens // 4
+        # The count of characters refuses a huge query without tokenizing it.
+        if len(text) > 32 * limit or self.tokenizer.count(text) > limit:
+            raise InputError(
+                f"The query has {len(text):,} characters, which is over the limit of {limit:,} tokens. "
+                "Shorten it, or store the long text and ask about it."
+            )
+        return self.prompts.query(text, history)
+
+    def read(self, pages: Sequence[Sequence[Chunk]], query: QueryPrompt, *, by_head: bool = False) -> Reading:
+        """The query's attention on `pages`, whose chunks are numbered straight through."""
+        seen: dict[int, tuple[PagePrompt, Gazes, Gazes]] = {}
+        for group in self._prefilled(pages, len(query.ids)):
+            branches = [self._branch(page, query) for page in group.values()]
+            self._decoder.run(branches, self._heads)
+            for (number, page), branch in zip(group.items(), branches, strict=True):
+                seen[number] = page.prompt, branch.gazes, page.probes
+        prompts, asked, probed = zip(*(seen[number] for number in range(len(pages))), strict=True)
+        attention = self._on_chunks(prompts, asked, torch.full([query.scored_rows], 1 / query.scored_rows), by_head)
+        background = self._on_chunks(prompts, probed, self._probe_weights, by_head)
+        if not attention.isfinite().all():
+            raise ModelError("The model's attention overflowed. Set dtype to 'bfloat16' or 'float32'.")
+        first_chunks = list(accumulate(map(len, pages), initial=0))
+        return Reading(
+            attention=attention.sum(0),
+            background=background.sum(0),
+            chunk=torch.cat([prompt.chunk + first for prompt, first in zip(prompts, first_chunks, strict=False)]),
+            span=torch.cat([prompt.span for prompt in prompts]),
+            token_id=torch.cat([prompt.token_id for prompt in prompts]),
+            word_id=torch.cat([prompt.word_id for prompt in prompts]),
+            query_token_id=query.token_id,
+            query_word_id=query.word_id,
+            n_chunks=first_chunks[-1],
+            by_head=(attention - background)[self._profile_order] if by_head else None,
+        )
+
+    def warm(self, pages: Sequence[Sequence[Chunk]]) -> None:
+        """Prefill pages, the last first, until one more might push an earlier one out of the cache."""
+        room = self.cache.capacity_bytes
+        with progress_bar("Prefilling", len(pages), "page", enabled=self._progress) as bar:
+            for chunks in reversed(pages):
+                size = self._page(chunks).nbytes
+                bar.update()
+                if (room := room - size) < 2 * size:
+                    break
+
+    def _prefilled(self, pages: Sequence[Sequence[Chunk]], query_tokens: int) -> Iterator[dict[int, Page]]:
+        """Pages by number, a pass's worth at a time. Cached ones come first, before a new one can evict them."""
+        order = sorted(range(len(pages)), key=lambda number: self.cache.starting_with(pages[number][0]) is None)
+        group: dict[int, Page] = {}
+        with progress_bar("Reading", len(pages), "page", enabled=self._progress) as bar:
+            for number in order:
+                group[number] = self._page(pages[number])
+                bar.update()
+                held = sum(page.nbytes for page in group.values())
+                if (
+                    number == order[-1]
+                    or len(group) * query_tokens >= _TOKENS_IN_A_PASS
+                    or held >= _PAGE_BYTES_IN_A_PASS
+                ):
+                    yield group
+                    group = {}
+
+    def _page(self, chunks: Sequence[Chunk]) -> Page:
+        """From the cache, or prefilled from the first token that differs from what the cache has."""
+        old = self.cache.starting_with(chunks[0])
+        if old and old.chunks == chunks:
+            return old
+        prompt = self.prompts.page(chunks)
+        self._check_fits(len(prompt.ids))
+        kv, done = (old.kv, len(commonprefix([old.prompt.ids, prompt.ids[:-1]]))) if old else ([], 0)  # type: ignore[list-item]
+        for start in range(done, len(prompt.ids), _TOKENS_IN_A_PASS):
+            piece = Branch(kv, start, prompt.ids[start : start + _TOKENS_IN_A_PASS])
+            self._decoder.run([piece], self._heads)
+            kv = piece.kv
+        probes = [Branch(kv, len(prompt.ids), probe.ids, probe.scored_rows) for probe in self.prompts.probes]
+        self._decoder.run(probes, self._heads)
+        page = Page(
+            chunks, prompt, kv, {layer: _joined([probe.gazes[layer] for probe in probes]) for layer in self._heads}
+        )
+        self.cache.put(page)
+        return page
+
+    def _branch(self, page: Page, query: QueryPrompt) -> Branch:
+        start = page.prompt.cue_start if query.replaces_cue else len(page.prompt.ids)
+        self._check_fits(start + len(query.ids))
+        return Branch(page.kv, start, query.ids, query.scored_rows)
+
+    def _on_chunks(
+        self, prompts: Sequence[PagePrompt], gazes: Sequence[Gazes], row_weights: Tensor, by_head: bool
+    ) -> Tensor:
+        """`[heads or layers, tokens inside chunks]`. Reducing layer by layer lets all heads of a long page fit."""
+        starts = accumulate((page[min(self._heads)].keys.shape[1] for page in gazes), initial=0)
+        inside = torch.cat([prompt.position + start for prompt, start in zip(prompts, starts, strict=False)])
+        layers = (attention_by_head(gazes, layer, row_weights)[:, inside] for layer in self._heads)
+        return torch.cat([layer if by_head else layer.sum(0, keepdim=True) for layer in layers])
+
+    def _check_fits(self, tokens: int) -> None:
+        if tokens > self.context_tokens:
+            raise SettingsError(
+                f"A prompt of {tokens:,} tokens is longer than the model's context of {self.context_tokens:,}. "
+                "Lower page_tokens or chunk_tokens."
+            )
+
+
+def _joined(gazes: Sequence[Gaze]) -> Gaze:
+    """Several branches' rows on one page, as one gaze."""
+    return gazes[0]._replace(queries=torch.cat([g.queries for g in gazes], 1), own=torch.cat([g.own for g in gazes], 1))

@@ -1,0 +1,126 @@
+"""Retrieval over a store: each user's index, kept in step with it."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from memreattn.errors import StoreError
+from memreattn.index import Index
+from memreattn.progress import progress_bar
+from memreattn.retrieval.pipeline import Pipeline
+from memreattn.retrieval.ranking import SearchReading
+from memreattn.settings import Settings
+from memreattn.store import Revision, Selection, Store, Stored
+from memreattn.types import Message
+
+_CHARACTERS_BETWEEN_SAVES = 200_000
+
+
+@dataclass
+class _UserIndex:
+    index: Index
+    revision: Revision = field(default_factory=Revision)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    holds_removed: bool = False
+
+
+class StoreRetriever:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._pipeline, self._store = Pipeline(settings), store
+        self._recipe = self._pipeline.indexer.recipe
+        self._users: dict[str, _UserIndex] = {}
+
+    def warm(self, user: str) -> None:
+        with self._current_index(user) as index:
+            self._pipeline.warm(index)
+
+    def read(
+        self, user: str, query: str, selection: Selection, history: Sequence[Message], by_head: bool = False
+    ) -> SearchReading:
+        self._pipeline.reader.query(query)  # Refuse one that is too long before any indexing.
+        with self._current_index(user) as index:
+            return self._pipeline.read(index, query, self._passes(user, index, selection, history), history, by_head)
+
+    def drop_removed(self, user: str) -> None:
+        """Let go of deleted messages now or, if a search is under way, as it ends."""
+        if state := self._users.get(user):
+            state.holds_removed = True
+            self._drop_if_idle(user, state)
+
+    @contextmanager
+    def _current_index(self, user: str) -> Iterator[Index]:
+        state = self._users.get(user) or self._users.setdefault(user, _UserIndex(self._pipeline.new_index()))
+        try:
+            with state.lock:
+                # Indexing can take minutes, and what was forgotten meanwhile must not be found.
+                if self._catch_up(user, state):
+                    self._catch_up(user, state)
+                yield state.index
+        finally:
+            self._drop_if_idle(user, state)
+
+    def _drop_if_idle(self, user: str, state: _UserIndex) -> None:
+        while state.holds_removed and state.lock.acquire(blocking=False):
+            try:
+                state.holds_removed = False
+                self._pipeline.remove(state.index, {*state.index.rows} - {*self._store.rows(user, Selection())})
+            finally:
+                state.lock.release()
+
+    def _catch_up(self, user: str, state: _UserIndex) -> bool:
+        changes = self._store.changes(user, state.revision, self._recipe)
+        if changes is None:
+            return False
+        index, indexer = state.index, self._pipeline.indexer
+        if changes.remaining_rows is not None:
+            self._pipeline.remove(index, {*index.rows} - changes.remaining_rows)
+        underived = []
+        for stored in changes.new:
+            if stored.row in index.rows:  # From a catch-up that was interrupted.
+                continue
+            if (derived := indexer.unpack(stored.derived)) is None:
+                underived.append(stored)
+            else:
+                index.add(stored.row, stored.order, stored.message, derived)
+        self._derive(index, underived)
+        state.revision = changes.revision
+        return True
+
+    def _derive(self, index: Index, underived: list[Stored]) -> None:
+        """Saves as it goes, so that a kill loses little."""
+        indexer = self._pipeline.indexer
+        characters = sum(len(stored.message.content) for stored in underived)
+        with progress_bar("Indexing", characters, "char", enabled=self._pipeline.settings.progress) as bar:
+            for batch in _by_size(underived):
+                results = indexer.derive([stored.message for stored in batch], bar.update)
+                with suppress(StoreError):  # A full or read-only store can still be searched.
+                    packed = {stored.row: indexer.pack(derived) for stored, derived in zip(batch, results, strict=True)}
+                    self._store.keep_derived(self._recipe, packed)
+                for stored, derived in zip(batch, results, strict=True):
+                    index.add(stored.row, stored.order, stored.message, derived)
+
+    def _passes(self, user: str, index: Index, selection: Selection, history: Sequence[Message]) -> Tensor:
+        arrangement = index.arrangement
+        passes = torch.ones(len(arrangement.chunks), dtype=torch.bool)
+        if not selection.is_everything:
+            passes &= torch.isin(arrangement.rows, torch.tensor(self._store.rows(user, selection), dtype=torch.long))
+        if history:
+            recent = {turn.content.strip() for turn in history}
+            said = {chunk.row: chunk.message.content for chunk in arrangement.chunks}
+            repeated = [row for row, content in said.items() if content.strip() in recent]
+            passes &= ~torch.isin(arrangement.rows, torch.tensor(repeated, dtype=torch.long))
+        return passes
+
+
+def _by_size(messages: list[Stored]) -> Iterator[list[Stored]]:
+    batch, characters = [], 0
+    for stored in messages:
+        batch.append(stored)
+        characters += len(stored.message.content)
+        if characters >= _CHARACTERS_BETWEEN_SAVES or stored is messages[-1]:
+            yield batch
+            batch, characters = [], 0
