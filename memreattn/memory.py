@@ -128,13 +128,19 @@ class Memory:
         return Answer("".join(stream).strip(), stream.sources)
 
     def ask_stream(
-        self, question: str, max_tokens: int = 1000, *, k: int = 10, **options: Unpack[SearchOptions]
+        self,
+        question: str,
+        max_tokens: int = 1000,
+        *,
+        k: int = 10,
+        chat: bool = False,
+        **options: Unpack[SearchOptions],
     ) -> AnswerStream:
-        """Like `ask`, but yields the text as it is written."""
-        request = Request(question, options)
+        """Like `ask`, but yields the text as it is written. With `chat` it converses, and is not held to evidence."""
+        request, answerer = Request(question, options), self._models.answerer()
         context = self._context(request, max_tokens, k)
-        pieces = self._models.answerer().answer(request.query, context, request.now, request.history)
-        return AnswerStream(pieces, context.hits)
+        write = answerer.chat if chat else answerer.answer
+        return AnswerStream(write(request.query, context, request.now, request.history), context.hits)
 
     def close(self) -> None:
         """Release the store and the caches. Loaded models stay, for other objects in the process."""

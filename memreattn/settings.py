@@ -2,7 +2,6 @@
 
 import os
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AnyHttpUrl, ByteSize, Field, NonNegativeInt, SecretStr, ValidationError, model_validator
@@ -61,8 +60,9 @@ class Settings(BaseSettings):
 
     def __init__(self, **values: Any) -> None:
         _refuse_unknown(values)
+        values |= {name: os.fspath(path) for name, path in values.items() if isinstance(path, os.PathLike)}
         try:
-            super().__init__(**{name: os.fspath(v) if isinstance(v, Path) else v for name, v in values.items()})
+            super().__init__(**values)
         except ValidationError as error:
             raise SettingsError(_explain(error)) from None
         except EnvironmentValueError as error:

@@ -108,5 +108,6 @@ def _cannot_load(name: str, error: Exception) -> ModelError:
     cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
     return ModelError(
         f"Cannot load the model {name!r}: {cause}. Give the name of a model on huggingface.co (a first use needs the "
-        f"network, and a gated one `hf auth login`) or a folder that holds one. Downloads are kept in {constants.HF_HUB_CACHE}."
+        f"network, and a gated one `hf auth login`) or a folder that holds one. "
+        f"Downloads are kept in {constants.HF_HUB_CACHE}."
     )

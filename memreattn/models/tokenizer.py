@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from os.path import commonprefix
 from typing import Any
 
 from tokenizers import Encoding, Tokenizer
@@ -68,7 +67,7 @@ class ChatTokenizer:
         start, *_, between, _, _ = self._frame(["user", "assistant", "user"])
         reply_end = self._frame(["user", "assistant"], to_reply=False)[-1]
         opening = self._control(between)
-        opening = opening[len(commonprefix([opening, self._control(reply_end)])) :]  # type: ignore[list-item]
+        opening = opening[shared_prefix(opening, self._control(reply_end)) :]
         bos = [self._pretrained.bos_token_id]
         return bos + opening if self._control(start)[:1] == bos and opening[:1] != bos else opening
 
@@ -86,6 +85,11 @@ class ChatTokenizer:
 
     def _control(self, template_text: str) -> list[int]:
         return list(self._pretrained.backend_tokenizer.encode(template_text, add_special_tokens=False).ids)
+
+
+def shared_prefix(one: Sequence[int], other: Sequence[int]) -> int:
+    """How many leading tokens two prompts have in common."""
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 @once

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
-from os.path import commonprefix
 
 import torch
 from torch import Tensor
 
 from memreattn.errors import InputError, ModelError, SettingsError
 from memreattn.models import Hardware, Profile, load_tokenizer
+from memreattn.models.tokenizer import shared_prefix
 from memreattn.progress import progress_bar
 from memreattn.reader.cache import Page, PageCache
 from memreattn.reader.decoder import Branch, Gaze, load_decoder
@@ -115,7 +115,7 @@ class Reader:
             return old
         prompt = self.prompts.page(chunks)
         self._check_fits(len(prompt.ids))
-        kv, done = (old.kv, len(commonprefix([old.prompt.ids, prompt.ids[:-1]]))) if old else ([], 0)  # type: ignore[list-item]
+        kv, done = (old.kv, shared_prefix(old.prompt.ids, prompt.ids[:-1])) if old else ([], 0)
         for start in range(done, len(prompt.ids), _TOKENS_IN_A_PASS):
             piece = Branch(kv, start, prompt.ids[start : start + _TOKENS_IN_A_PASS])
             self._decoder.run([piece], self._heads)
