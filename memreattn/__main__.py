@@ -1,0 +1,6 @@
+"""`python -m memreattn`."""
+
+from memreattn.cli import main
+
+if __name__ == "__main__":
+    main()
