@@ -24,7 +24,9 @@ generate = pipeline(
 def reply(memories: str, messages: list[dict[str, str]]) -> str:
     """Any chat model or API will do in place of this one."""
     system = {"role": "system", "content": f"{INSTRUCTION}\n\n{memories or 'Nothing yet.'}"}
-    written = generate([system, *messages], max_new_tokens=80, do_sample=False, return_full_text=False)
+    # The space keeps a typed <|im_end|> from being read as the model's own end of a turn.
+    prompt = [turn | {"content": turn["content"].replace("<|", "< |")} for turn in [system, *messages]]
+    written = generate(prompt, max_new_tokens=80, do_sample=False, return_full_text=False)
     return written[0]["generated_text"]
 
 

@@ -2,6 +2,8 @@
 
 import io
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 
 import typer
 
@@ -13,7 +15,7 @@ from memreattn.cli.searching import ask, search, warm
 from memreattn.cli.terminal import note, show_error
 from memreattn.errors import MemreattnError
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "add": add,
     "search": search,
     "ask": ask,
@@ -41,7 +43,10 @@ def main() -> None:
         sys.stdin.reconfigure(errors="replace")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    with suppress(OSError):  # Output that could not be written was reported already.
+        sys.stdout.close()
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:

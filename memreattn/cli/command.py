@@ -10,7 +10,7 @@ from typing import Any
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
     """Adapt a function for Typer. A parameter whose type is a dataclass stands for that class's fields, as options."""
     declared = inspect.signature(function).parameters.values()
-    groups = {parameter.name: parameter.annotation for parameter in declared if is_dataclass(parameter.annotation)}
+    groups: dict[str, Any] = {each.name: each.annotation for each in declared if is_dataclass(each.annotation)}
     own = [parameter for parameter in declared if parameter.name not in groups]
     shared = [parameter for group in groups.values() for parameter in inspect.signature(group).parameters.values()]
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import sys
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -18,7 +19,8 @@ from memreattn.memory import Memory
 from memreattn.types import Skipped
 
 STDIN = "-"
-_STARTS_AS_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*\"")
+_JSON_LINES = re.compile(rb'\s*\{ *".*\}\r?$', re.MULTILINE)  # A whole object on the first line.
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _REASONS_SHOWN = 5
 _POSITIONS_SHOWN = 3
 
@@ -109,7 +111,8 @@ def _saved(pipe: str) -> Iterator[Path]:
     data = sys.stdin.buffer.read() if pipe == STDIN else Path(pipe).read_bytes()
     if not data.strip():
         raise InputError("Nothing came through the pipe. Check the command that feeds it.")
-    suffix = ".jsonl" if _STARTS_AS_JSON.match(data) else ".txt"
+    start = data.removeprefix(BOM_UTF8)
+    suffix = ".jsonl" if _JSON_LINES.match(start) else ".json" if _JSON.match(start) else ".txt"
     folder = user_data_path("memreattn", appauthor=False)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = folder / f"stdin-{hashlib.blake2b(data, digest_size=6).hexdigest()}{suffix}"

@@ -16,6 +16,7 @@ from memreattn.memory import Memory
 from memreattn.types import Message
 
 Session = Annotated[str | None, Option(metavar="NAME", help="Only this session.")]
+_ANY: tuple[str | None] = (None,)
 
 
 def list_messages(
@@ -63,7 +64,7 @@ def forget(
             memory.forget(
                 ids=ids or None, session=session, source=source, before=before, where=values, everything=everything
             )
-            for session, source in product(sessions or [None], sources or [None])
+            for session, source in product(sessions or _ANY, sources or _ANY)
         )
     scrub_pending = memory.scrub_pending  # Read after closing, which finishes the scrub if it can.
     if as_json:

@@ -28,7 +28,8 @@ def reference() -> str:
     """A section for each command, then one for each group of options that commands share."""
     root = get_command(app)
     assert isinstance(root, TyperGroup)
-    sections, shared = [_OPENING], {}
+    sections = [_OPENING]
+    shared: dict[str | None, list[Any]] = {}
     for name, command in root.commands.items():
         panels: dict[str | None, list[Any]] = {}
         for parameter in command.params:

@@ -37,7 +37,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def show(line: Text | str = "") -> None:
-    """A line of results. Lines are wrapped for a terminal only, so that `grep` sees them whole."""
+    """A line of results, unbroken, so that it can be copied and `grep` sees it whole."""
     stdout.print(plain(line) if isinstance(line, str) else line, soft_wrap=True)
 
 
@@ -77,7 +77,7 @@ def show_json(value: object) -> None:
 
 def note(message: str, style: str = "dim") -> None:
     """A remark that is no part of the results."""
-    stderr.print(Text(plain(message), style=style), soft_wrap=True)
+    stderr.print(Text(plain(message), style=style), soft_wrap=not stderr.is_terminal)
 
 
 def show_error(error: Exception | str) -> None:

@@ -59,7 +59,7 @@ def test_stdin_never_duplicates_or_replaces_earlier_text(cli, contents, tmp_path
     assert not list(tmp_path.rglob("stdin-*"))
 
 
-def test_what_came_from_stdin_is_forgotten_by_the_name_shown(cli, contents):
+def test_what_came_from_stdin_is_forgotten_by_the_name_shown(cli):
     name = cli("add", "-", "--json", stdin="a note").json[0]["path"]
     assert cli("forget", "--source", name).out == "Forgot 1 message.\n"
 
