@@ -20,7 +20,7 @@ def ready_batches(given: Iterable[Message], folder: Path | None) -> Iterator[Ite
     if isinstance(given, Sequence):
         yield _batches(given)
         return
-    spool = SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115
+    spool = SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(folder) if folder else None)  # noqa: SIM115
     try:
         count = 0
         for batch in _batches(given):

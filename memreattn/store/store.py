@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import Connection, and_, delete, select
+from sqlalchemy import Connection, LargeBinary, and_, cast, delete, select
 
 from memreattn.store.derived import keep
 from memreattn.store.revisions import counters_of, record_write
@@ -77,7 +77,7 @@ class Store:
         newest_first = messages.c.instant.desc(), messages.c.arrival.desc()
         query = select(messages).where(*selection.conditions(user)).order_by(*newest_first)
         with self._database.reading() as connection, connection.execute(query) as found:
-            accepted = (to_message(row) for row in found if selection.accepts(row.metadata))
+            accepted = (to_message(row) for row in found if selection.accepts(row))
             return list(islice(accepted, last))[::-1]
 
     def rows(self, user: str, selection: Selection) -> list[int]:
@@ -107,7 +107,7 @@ class Store:
             if counters.writes == seen.writes:
                 return None
             found = connection.execute(
-                select(messages, derived.c.data)
+                select(messages, cast(derived.c.data, LargeBinary).label("data"))  # Damage may have changed its type.
                 .outerjoin(derived, and_(derived.c.row == messages.c.row, derived.c.recipe == recipe))
                 .where(messages.c.user == user, messages.c.row > seen.last_row)
                 .order_by(messages.c.row)
@@ -136,5 +136,5 @@ class Store:
 
 
 def _selected_rows(connection: Connection, user: str, selection: Selection) -> list[int]:
-    found = connection.execute(select(messages.c.row, messages.c.metadata).where(*selection.conditions(user)))
-    return [row for row, metadata in found if selection.accepts(metadata)]
+    found = connection.execute(select(messages.c.row, *selection.columns).where(*selection.conditions(user)))
+    return [row.row for row in found if selection.accepts(row)]

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from pathlib import Path
 from weakref import WeakSet
 
 from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event
@@ -60,6 +61,11 @@ class Database:
         query += " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
         with self.reading() as connection:
             return int(connection.exec_driver_sql(query).scalar_one())
+
+    def seconds_since_write(self) -> float:
+        """By any process."""
+        with self.reading():  # The WAL exists only while some connection is open.
+            return time.time() - Path(f"{self.path}-wal").stat().st_mtime
 
     def vacuum(self) -> None:
         """Rewrite every page from the rows that exist. Writers wait meanwhile; readers do not."""

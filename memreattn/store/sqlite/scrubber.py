@@ -8,6 +8,8 @@ import logging
 import shutil
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sqlalchemy import Column, select, update
 
@@ -18,8 +20,9 @@ from memreattn.store.sqlite.database import Database
 CHEAP_BYTES = 4 << 20
 """A store up to this size is scrubbed before the call that deleted returns."""
 
-_SHORTEST_REST_SECONDS = 0.5
-_REST_PER_SECOND_OF_WORK = 9  # Writers have the store at least nine tenths of the time.
+_VACUUM_BYTES_PER_SECOND = 100e6
+_LULL_FACTOR, _LONGEST_WAIT_FACTOR = 3, 30  # Times the VACUUM's expected duration.
+_SHORTEST_WAIT_SECONDS = 0.5
 _POLL_SECONDS = 0.1
 _LAST_ATTEMPTS = 5
 
@@ -32,7 +35,6 @@ class Scrubber:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._last_seen_pending = False
-        self._rest_seconds = _SHORTEST_REST_SECONDS
         self._closing = threading.Event()
         self._lock = threading.Lock()
         self._worker: threading.Thread | None = None
@@ -49,7 +51,9 @@ class Scrubber:
     def catch_up(self) -> None:
         """Scrub now if that is cheap and nobody is in the way, and otherwise soon, in the background."""
         if self._has_work():
-            self._attempt(only_if_cheap=True)
+            with _putting_off_on_failure():
+                if self._database.used_bytes() <= CHEAP_BYTES:
+                    self._scrub()
             self.catch_up_later()
 
     def catch_up_later(self) -> None:
@@ -68,51 +72,50 @@ class Scrubber:
     def _work(self) -> None:
         last_attempts = _LAST_ATTEMPTS
         while True:
-            if not self._rest():
+            time.sleep(_POLL_SECONDS)
+            with _putting_off_on_failure():
+                self._await_lull()
+                self._scrub()
+            if self._is_ending():
                 last_attempts -= 1
-            started = time.monotonic()
-            self._attempt()
-            self._rest_seconds = max(_SHORTEST_REST_SECONDS, _REST_PER_SECOND_OF_WORK * (time.monotonic() - started))
             with self._lock:
                 if not self._has_work() or not last_attempts:
                     self._worker = None
                     return
 
-    def _rest(self) -> bool:
-        """False if it was cut short because the store is closing or the process is ending."""
-        until = time.monotonic() + self._rest_seconds
-        while time.monotonic() < until:
+    def _await_lull(self) -> None:
+        """Writers wait out a VACUUM. So the longer it will take, the longer a lull it waits for, up to a limit."""
+        started = time.monotonic()
+        deletions, vacuumed, _ = self._progress()
+        work_seconds = self._database.used_bytes() / _VACUUM_BYTES_PER_SECOND if vacuumed < deletions else 0
+        while not self._is_ending():
+            waited = time.monotonic() - started
+            in_lull = self._database.seconds_since_write() >= _LULL_FACTOR * work_seconds
+            if waited >= _SHORTEST_WAIT_SECONDS and (in_lull or waited >= _LONGEST_WAIT_FACTOR * work_seconds):
+                return
             time.sleep(_POLL_SECONDS)
-            if self._closing.is_set() or not threading.main_thread().is_alive():
-                return False
-        return True
 
-    def _attempt(self, *, only_if_cheap: bool = False) -> None:
-        """Never raises: the deletion has succeeded, and the debt stays on record."""
-        try:
-            size = self._database.used_bytes()
-            if size <= CHEAP_BYTES or not only_if_cheap:
-                self._scrub(size)
-        except (StoreError, OSError) as error:
-            _log.info("Scrubbing is put off. %s", error)
+    def _is_ending(self) -> bool:
+        return self._closing.is_set() or not threading.main_thread().is_alive()
 
-    def _scrub(self, size: int) -> None:
+    def _scrub(self) -> None:
         deletions, vacuumed, scrubbed = self._progress()
         # Behind a reader, each VACUUM would only add a copy of the store to the WAL, so first see that it empties.
         if scrubbed == deletions or not self._database.empty_wal():
             return
         if vacuumed < deletions:
-            self._check_room(size)
+            self._check_room()
             self._database.vacuum()
             self._record(scrubbing.c.vacuumed, deletions)
             if not self._database.empty_wal():
                 return
         self._record(scrubbing.c.scrubbed, deletions)
 
-    def _check_room(self, size: int) -> None:
+    def _check_room(self) -> None:
         """VACUUM writes two copies, and filling the disk would fail other writers."""
-        if shutil.disk_usage(self._database.label).free < 2 * size:
-            raise StoreError(f"Scrubbing {self._database.label} needs {2 * size:,} free bytes. Make room on its disk.")
+        needed = 2 * self._database.used_bytes()
+        if shutil.disk_usage(self._database.label).free < needed:
+            raise StoreError(f"Scrubbing {self._database.label} needs {needed:,} free bytes. Make room on its disk.")
 
     def _has_work(self) -> bool:
         try:
@@ -128,3 +131,12 @@ class Scrubber:
     def _record(self, step: Column[int], deletions: int) -> None:
         with self._database.writing(patience=1) as connection:
             connection.execute(update(scrubbing).where(step < deletions).values({step: deletions}))
+
+
+@contextmanager
+def _putting_off_on_failure() -> Iterator[None]:
+    """The deletion itself has succeeded, and the debt stays on record."""
+    try:
+        yield
+    except (StoreError, OSError) as error:
+        _log.info("Scrubbing is put off. %s", error)

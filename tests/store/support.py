@@ -1,0 +1,79 @@
+import multiprocessing
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+
+HANG_SECONDS = 120
+"""Not a measure of speed: only so that a broken test ends."""
+
+fork = multiprocessing.get_context("fork")
+
+
+def said(content, **details):
+    return {"role": "user", "content": content, **details}
+
+
+def contents(memory, **filters):
+    return [message.content for message in memory.messages(**filters)]
+
+
+def found(memory, query="anything at all"):
+    """Every chunk that a search can return."""
+    return sorted(hit.text for hit in memory.search(query, k=10**6))
+
+
+def bytes_beside(path):
+    """Of every file in the store's folder. Read by another process: closing a file here would drop SQLite's locks."""
+    files = [file for file in path.parent.iterdir() if file.is_file()]
+    return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
+
+
+def sql(path, statement, *parameters):
+    with closing(sqlite3.connect(path, timeout=HANG_SECONDS)) as connection, connection:
+        return connection.execute(statement, parameters).fetchall()
+
+
+@contextmanager
+def holding(path, *statements):
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        for statement in statements:
+            connection.execute(statement).fetchall()
+        yield
+
+
+def open_reader(path):
+    return holding(path, "BEGIN", "SELECT count(*) FROM messages")
+
+
+def open_writer(path):
+    return holding(path, "BEGIN IMMEDIATE")
+
+
+def eventually(condition):
+    deadline = time.monotonic() + HANG_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.02)
+
+
+def start(function, *arguments):
+    def run():
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(1)  # OpenMP's threads do not survive a fork.
+        function(*arguments)
+
+    child = fork.Process(target=run, daemon=True)
+    child.start()
+    return child
+
+
+def finish(*children, exit_code=0):
+    for child in children:
+        child.join(HANG_SECONDS)
+    assert [child.exitcode for child in children] == [exit_code] * len(children)
+
+
+def in_another_process(function, *arguments):
+    finish(start(function, *arguments))
