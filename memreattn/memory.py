@@ -161,13 +161,22 @@ class Memory:
         return added
 
     def _sources_named(self, given: str) -> list[str]:
-        """A file is named by its path or, while no other stored file shares it, by its name alone."""
+        """A path names a file, or all that is in a folder or ZIP file. So does a file's name, if no other has it."""
         stored = self._store.sources(self.user)
-        exact = [source for source in stored if source in (given, str(Path(given).expanduser().resolve()))]
-        by_name = [source for source in stored if Path(source).name == given]
-        if not exact and len(by_name) > 1:
-            raise InputError(f"Several sources are named {given!r}. Give one of these paths: {', '.join(by_name)}")
-        return exact or by_name
+        if not given:
+            return []  # As a path, it would be the working folder.
+
+        def within(path: Path) -> list[str]:
+            return [source for source in stored if source == given or Path(source).is_relative_to(path)]
+
+        if exact := within(Path(given).expanduser().resolve()):
+            return exact
+        files = {path for source in map(Path, stored) for path in (source, *source.parents) if path.name == given}
+        files = {path for path in files if str(path) in stored or path.suffix.lower() == ".zip"}
+        if len(files) > 1:
+            paths = ", ".join(sorted(map(str, files)))
+            raise InputError(f"Several sources are named {given!r}. Give one of these paths: {paths}")
+        return within(files.pop()) if files else []
 
     def _search(self, request: Request, k: int) -> list[Hit]:
         if not self._store.messages(self.user, request.selection, last=1):

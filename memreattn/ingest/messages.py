@@ -1,63 +1,128 @@
 """One caller's message, checked and normalised."""
 
+import dataclasses
 import json
+import reprlib
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
 from typing import Any
 
+from pydantic import BaseModel
+
 from memreattn.errors import InputError
-from memreattn.ingest.text import clean_text
+from memreattn.ingest.fields import ROLES, by_field
+from memreattn.ingest.parts import as_plain, is_tool_result, text_of, tool_calls_text
+from memreattn.ingest.text import clean_text, json_text
+from memreattn.limits import MESSAGE_CHARACTERS
 from memreattn.times import TimeLike, to_time
 from memreattn.types import DOCUMENT, Message
 
-MessageLike = str | Message | Mapping[str, Any]
+MessageLike = str | Message | Mapping[str, Any] | BaseModel
+
+# The OpenAI Agents SDK gives this one id to every item that came through Chat Completions.
+_NOT_AN_ID = "__fake_id__"
+_BESIDE_CONTENT = {"tool_calls", "function_call", "refusal", "audio"}
 
 
 def to_messages(
     given: MessageLike | Iterable[MessageLike], *, session: str | None = None, time: TimeLike | None = None
 ) -> list[Message]:
     """One message or many. `session` and `time` go to those that have none of their own."""
-    many = [given] if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable) else given
+    is_one = isinstance(given, str | bytes | Mapping | BaseModel) or not isinstance(given, Iterable)
+    many: Any = [given] if is_one else given
     messages = []
     for number, one in enumerate(many, start=1):
         try:
-            messages.append(to_message(one, session=session, time=time))
+            messages.append(from_fields(fields_of(one), session=session, time=time))
         except InputError as error:
             raise InputError(f"Message {number}: {error}") from None
     return messages
 
 
 def to_document(text: str, **details: Any) -> Message:
-    return to_message({"role": DOCUMENT, "content": text, **details})
+    if not isinstance(text, str):
+        raise InputError(f"A document's text must be a string, not {type(text).__name__}. For a file, use add_file.")
+    return from_fields({"role": DOCUMENT, "content": text, **details})
 
 
-def to_message(given: object, *, session: str | None = None, time: TimeLike | None = None) -> Message:
+def fields_of(given: object) -> dict[str, Any]:
+    """A message of any shape under `Message`'s field names, with its role settled and its content as text."""
     if isinstance(given, str):
-        given = {"role": "user", "content": given}
-    elif isinstance(given, Message):
-        given = {field.name: getattr(given, field.name) for field in fields(given)}
-    if not isinstance(given, Mapping) or not isinstance(given.get("content"), str) or not given.get("role"):
-        raise InputError(f"{given!r:.80} is not a message. Give a string, or a dict with 'role' and text 'content'.")
-    when = time if given.get("time") is None else given["time"]
+        return {"role": "user", "content": given}
+    if isinstance(given, Message):
+        given = {field.name: getattr(given, field.name) for field in dataclasses.fields(given)}
+    record = as_plain(given)
+    if isinstance(record, Mapping):
+        fields = by_field(record)
+        kind = record.get("type")
+        if isinstance(kind, str) and kind.lower() in ROLES and "content" in fields and not fields.get("role"):
+            fields["role"] = kind
+        if fields.get("role") or fields.get("speaker"):
+            if "content" in fields or record.keys() & _BESIDE_CONTENT:
+                return fields | _who(fields) | {"content": _said(fields.get("content"), record)}
+        elif isinstance(kind, str) and kind != "message":
+            return _item(record, fields)
+    raise InputError(f"{reprlib.repr(given)} is not a message. Give a string, or a dict with 'role' and 'content'.")
+
+
+def from_fields(fields: Mapping[str, Any], *, session: str | None = None, time: TimeLike | None = None) -> Message:
+    if (length := len(fields["content"])) > MESSAGE_CHARACTERS:
+        raise InputError(f"The text has {length:,} characters, and the limit is {MESSAGE_CHARACTERS:,}. Split it.")
+    when = time if fields.get("time") is None else fields["time"]
+    id_ = to_label(fields.get("id"), "id")
     return Message(
-        role=clean_text(str(given["role"])).lower(),
-        content=clean_text(given["content"]),
-        name=_label(given.get("name"), "name"),
-        id=_label(given.get("id"), "id"),
+        role=fields["role"],
+        content=clean_text(fields["content"]),
+        name=to_label(fields.get("name"), "name"),
+        id=None if id_ == _NOT_AN_ID else id_,
         time=None if when is None else to_time(when),
-        metadata=_metadata(given.get("metadata")),
-        session=_label(given.get("session"), "session") or _label(session, "session"),
-        source=_label(given.get("source"), "source"),
-        title=_label(given.get("title"), "title"),
+        metadata=_metadata(fields.get("metadata")),
+        session=to_label(fields.get("session"), "session") or to_label(session, "session"),
+        source=to_label(fields.get("source"), "source"),
+        title=to_label(fields.get("title"), "title"),
     )
 
 
-def _label(value: object, what: str) -> str | None:
+def to_label(value: object, what: str) -> str | None:
     if value is None:
         return None
     if not isinstance(value, str | int):
-        raise InputError(f"The {what} {value!r:.80} must be a string.")
+        raise InputError(f"The {what} {reprlib.repr(value)} must be a string.")
     return clean_text(str(value)) or None
+
+
+def _who(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A word that is not a usual role is the speaker's name. Given as the role, it is also a role of its own."""
+    speaker, name = fields.get("speaker"), fields.get("name")
+    if isinstance(speaker, Mapping):
+        speaker = speaker.get("name") or speaker.get("username") or speaker.get("role") or speaker.get("id")
+    role = (to_label(fields.get("role"), "role") or "").strip()
+    speaker = (to_label(speaker, "speaker") or "").strip()
+    if speaker.lower() not in ROLES:
+        name = name or speaker
+    if role.lower() not in ROLES and role != role.lower():
+        name = name or role
+    role = ROLES.get(role.lower(), role.lower()) or ROLES.get(speaker.lower(), "user")
+    parts = fields.get("content")
+    if role == "user" and isinstance(parts, list) and parts and all(map(is_tool_result, parts)):
+        role = "tool"
+    return {"role": role, "name": name}
+
+
+def _said(content: object, record: Mapping[str, Any]) -> str:
+    if record.keys().isdisjoint(_BESIDE_CONTENT):
+        return text_of(content)
+    audio = as_plain(record.get("audio"))
+    spoken = audio.get("transcript") if isinstance(audio, Mapping) else None
+    pieces = text_of(content), text_of(spoken), text_of(record.get("refusal")), tool_calls_text(record)
+    return "\n".join(filter(None, pieces))
+
+
+def _item(item: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """An item of OpenAI's Responses that has no role: a call, its output, reasoning or a kind not yet known."""
+    if item["type"] == "item_reference":
+        return {"role": "assistant", "content": ""}  # With its id, it would replace the item that it refers to.
+    kept = {field: fields.get(field) for field in ("id", "time", "session", "metadata")}
+    return kept | {"role": "tool" if is_tool_result(item) else "assistant", "content": text_of(item)}
 
 
 def _metadata(value: object) -> dict[str, Any]:
@@ -65,8 +130,10 @@ def _metadata(value: object) -> dict[str, Any]:
         return {}
     try:
         if isinstance(value, Mapping):
-            copy: dict[str, Any] = json.loads(clean_text(json.dumps(dict(value), ensure_ascii=False, allow_nan=False)))
+            copy: dict[str, Any] = json.loads(clean_text(json_text(dict(value))))
             return copy
-    except (TypeError, ValueError, RecursionError):
+    except InputError:
+        raise
+    except (TypeError, ValueError):
         pass
-    raise InputError(f"The metadata {value!r:.80} must be a dict of JSON values.")
+    raise InputError(f"The metadata {reprlib.repr(value)} must be a dict of JSON values.")
