@@ -54,9 +54,11 @@ def html_document(markup: str) -> Document:
     inscriptis, html = _library("inscriptis", "HTML"), _library("lxml.html", "HTML")
     # Without huge_tree, libxml2 drops long or deeply nested text in silence.
     parser = html.HTMLParser(encoding="utf-8", huge_tree=True)
+    styles = _library("inscriptis.css_profiles", "HTML").CSS_PROFILES["strict"]  # The default splits words at <span>.
+    config = _library("inscriptis.model.config", "HTML").ParserConfig(css=styles)
     with _parsing("HTML"):
-        tree = html.document_fromstring(clean_text(markup).encode() + b"<p>", parser)
-        lines = inscriptis.Inscriptis(tree).get_text().split("\n")
+        tree = html.document_fromstring(clean_text(markup).encode() + b"<p>", parser)  # Never an empty tree.
+        lines = inscriptis.Inscriptis(tree, config).get_text().split("\n")
     # What is left of the layout is padding, which would only cost tokens.
     text = "\n".join(" ".join(line.split()) for line in lines).strip()
     return Document(text, " ".join(tree.findtext("head/title", "").split()))

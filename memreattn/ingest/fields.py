@@ -1,6 +1,7 @@
 """The names under which a message's fields and roles arrive."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -23,9 +24,9 @@ _NAMES = {
 }
 _FIELDS = {name: (field, rank) for field, names in _NAMES.items() for rank, name in enumerate(names.split())}
 
-ROLES = {
+_ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "gpt", "chatgpt", "ai", "bot", "model", "function_call"), "assistant"),
+    **dict.fromkeys(("assistant", "gpt", "chatgpt", "ai", "bot", "model", "functioncall"), "assistant"),
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function", "observation"), "tool"),
     DOCUMENT: DOCUMENT,
@@ -41,7 +42,16 @@ def by_field(record: Mapping[Any, Any]) -> dict[str, Any]:
     return fields
 
 
+def usual_role(word: str) -> str | None:
+    """One of user, assistant, system, tool and document, if the word is a usual name for it."""
+    return _ROLES.get(word) or _ROLES.get(_folded(word))
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())
+
+
 @lru_cache(maxsize=64)
 def _keys_by_field(keys: tuple[object, ...]) -> list[tuple[str, object]]:
-    known = {key: _FIELDS[name] for key in keys if (name := re.sub(r"[\W_]", "", str(key).lower())) in _FIELDS}
+    known = {key: _FIELDS[name] for key in keys if (name := _folded(str(key))) in _FIELDS}
     return [(known[key][0], key) for key in sorted(known, key=known.__getitem__)]

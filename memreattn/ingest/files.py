@@ -1,7 +1,7 @@
 """The messages in a file, a ZIP file or a folder."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -53,7 +53,6 @@ class FileImport:
         self.skipped: list[Skipped] = []
         self._session, self._progress, self._stored = to_label(session, "session"), progress, stored
         self._labels_by_digest: dict[str, str] = {}
-        self._show_progress: Callable[[], object] = lambda: None
 
     def __iter__(self) -> Iterator[Message]:
         self.skipped.clear()
@@ -67,17 +66,13 @@ class FileImport:
     def _all_files(self) -> Iterator[Message]:
         files = dict(self._files_in(self._path, "")) if self._path.is_dir() else {"": self._path}
         sizes = {label: path.stat().st_size for label, path in files.items()}
-        with progress_bar("Reading", sum(sizes.values()), "B", enabled=self._progress) as bar:
-            done = 0
+        self._bytes_done = 0
+        with progress_bar("Reading", sum(sizes.values()), "B", enabled=self._progress) as self._bar:
             for label, path in files.items():
                 source = f"{self.source}/{label}" if label else self.source
                 place = _Place(source, source, label)
-
-                def show(data: IO[bytes], before: int = done) -> None:
-                    self._show_progress = lambda: bar.update(max(0, before + data.tell() - bar.n))
-
-                yield from self._whole_or_skipped(self._on_disk(path, place, show), place)
-                done += sizes[label]
+                yield from self._whole_or_skipped(self._on_disk(path, place), place)
+                self._bytes_done += sizes[label]
 
     def _files_in(self, folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
         for path in sorted(folder.iterdir()):
@@ -108,7 +103,7 @@ class FileImport:
                 raise InputError(f"In {Path(place.label).name}: {error}") from error.__cause__
             self.skipped.append(Skipped(place.label, str(error)))
 
-    def _on_disk(self, path: Path, place: _Place, show: Callable[[IO[bytes]], None]) -> Iterator[Message]:
+    def _on_disk(self, path: Path, place: _Place) -> Iterator[Message]:
         # Closing a second handle on an open SQLite file, such as the store, would release this process's locks on it.
         if path.name.endswith(_DATABASE_JOURNALS) or os.path.exists(f"{path}-wal"):  # noqa: PTH110
             raise InputError("It is part of an open database. To copy a store, export it and add the export.")
@@ -116,7 +111,7 @@ class FileImport:
             data: IO[bytes] = stack.enter_context(path.open("rb"))
             if not data.seekable():
                 data = stack.enter_context(seekable(data))
-            show(data)
+            self._open_file = data
             allowance = Allowance(data.seek(0, os.SEEK_END))
             data.seek(0)
             yield from self._file(data, place, allowance)
@@ -146,8 +141,7 @@ class FileImport:
         batch: list[Message] = []
         characters = 0
         skipped: list[Skipped] = []
-        for message, draft in finished(entries, skipped.append):
-            self._show_progress()
+        for message, draft in finished(self._with_progress(entries), skipped.append):
             if draft.ids == "local":
                 held.append(message)
             elif draft.ids == "exact":
@@ -165,6 +159,11 @@ class FileImport:
                 yield from file.named(self._session)
             else:
                 self.skipped.append(Skipped(place.label, f"It is a copy of {original}."))
+
+    def _with_progress(self, entries: Iterator[Entry]) -> Iterator[Entry]:
+        for entry in entries:
+            self._bar.update(max(0, self._bytes_done + self._open_file.tell() - self._bar.n))
+            yield entry
 
     def _with_first_source(self, batch: list[Message], source: str) -> Iterator[Message]:
         """A message stays with the export that first brought it, so a newer one changes only what is new."""

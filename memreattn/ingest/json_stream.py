@@ -175,8 +175,8 @@ class _Stream:
         try:
             value, end = _DECODER.raw_decode(self._window, self._at)
         except json.JSONDecodeError as error:
-            was_cut = error.msg.startswith("Unterminated") or error.pos >= len(self._window) - _LONGEST_TOKEN
-            if was_cut and not is_final:
+            was_cut = error.msg.startswith("Unterminated") or error.pos == len(self._window)
+            if not is_final and (was_cut or error.pos >= len(self._window) - _LONGEST_TOKEN):
                 return None
             reason = "It ends in the middle of its JSON" if was_cut else f"It is not valid JSON: {error.msg.lower()}"
             line = self.line + self._window.count("\n", self._at, error.pos)

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from memreattn.errors import InputError
-from memreattn.ingest.fields import ROLES, by_field
+from memreattn.ingest.fields import by_field, usual_role
 from memreattn.ingest.parts import as_plain, is_tool_result, text_of, tool_calls_text
 from memreattn.ingest.text import clean_text, json_text
 from memreattn.limits import MESSAGE_CHARACTERS
@@ -20,6 +20,7 @@ MessageLike = str | Message | Mapping[str, Any] | BaseModel
 
 # The OpenAI Agents SDK gives this one id to every item that came through Chat Completions.
 _NOT_AN_ID = "__fake_id__"
+_KNOWN_ITEMS = ("_call", "_call_output", "reasoning")
 _BESIDE_CONTENT = {"tool_calls", "function_call", "refusal", "audio"}
 
 
@@ -44,8 +45,11 @@ def to_document(text: str, **details: Any) -> Message:
     return from_fields({"role": DOCUMENT, "content": text, **details})
 
 
-def fields_of(given: object) -> dict[str, Any]:
-    """A message of any shape under `Message`'s field names, with its role settled and its content as text."""
+def fields_of(given: object, *, unknown_items: bool = True) -> dict[str, Any]:
+    """A message of any shape under `Message`'s field names, with its role settled and its content as text.
+
+    With `unknown_items`, any `type` makes a dict a message. In a file it does not: settings and keys have one too.
+    """
     if isinstance(given, str):
         return {"role": "user", "content": given}
     if isinstance(given, Message):
@@ -54,12 +58,12 @@ def fields_of(given: object) -> dict[str, Any]:
     if isinstance(record, Mapping):
         fields = by_field(record)
         kind = record.get("type")
-        if isinstance(kind, str) and kind.lower() in ROLES and "content" in fields and not fields.get("role"):
+        if isinstance(kind, str) and usual_role(kind) and "content" in fields and not fields.get("role"):
             fields["role"] = kind
         if fields.get("role") or fields.get("speaker"):
             if "content" in fields or record.keys() & _BESIDE_CONTENT:
                 return fields | _who(fields) | {"content": _said(fields.get("content"), record)}
-        elif isinstance(kind, str) and kind != "message":
+        elif isinstance(kind, str) and kind != "message" and (unknown_items or kind.endswith(_KNOWN_ITEMS)):
             return _item(record, fields)
     raise InputError(f"{reprlib.repr(given)} is not a message. Give a string, or a dict with 'role' and 'content'.")
 
@@ -97,11 +101,11 @@ def _who(fields: Mapping[str, Any]) -> dict[str, Any]:
         speaker = speaker.get("name") or speaker.get("username") or speaker.get("role") or speaker.get("id")
     role = (to_label(fields.get("role"), "role") or "").strip()
     speaker = (to_label(speaker, "speaker") or "").strip()
-    if speaker.lower() not in ROLES:
+    if speaker and not usual_role(speaker):
         name = name or speaker
-    if role.lower() not in ROLES and role != role.lower():
+    if role != role.lower() and not usual_role(role):
         name = name or role
-    role = ROLES.get(role.lower(), role.lower()) or ROLES.get(speaker.lower(), "user")
+    role = usual_role(role) or role.lower() or usual_role(speaker) or "user"
     parts = fields.get("content")
     if role == "user" and isinstance(parts, list) and parts and all(map(is_tool_result, parts)):
         role = "tool"

@@ -49,6 +49,8 @@ def _text(part: Any) -> str:
 
 def _block_text(block: Mapping[str, Any]) -> str:
     kind = _kind(block)
+    if not kind and len(block) > 1 and "role" not in block:
+        return _verbatim(block)  # Data, such as a tool returns.
     if kind in _UNSAID:
         return ""
     if is_tool_result(block):

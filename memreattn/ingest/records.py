@@ -31,7 +31,7 @@ def json_entries(text: IO[str]) -> Iterator[Entry]:
 def message_entry(record: object, position: str, shared: Mapping[str, Any]) -> Entry:
     """`shared` holds what its conversation says for all of its messages."""
     try:
-        fields = fields_of(record)
+        fields = fields_of(record, unknown_items=False)
     except InputError as error:
         return Broken(position, str(error))
     if not fields["content"].strip():
@@ -85,7 +85,7 @@ class _Reader:
 def _items(record: Any) -> list[Any] | None:
     if isinstance(record, list):
         return record
-    if isinstance(record, dict) and "role" not in record:
+    if isinstance(record, dict) and "role" not in record and not by_field(record).keys() >= {"speaker", "content"}:
         lists = {key.lower(): value for key, value in record.items() if isinstance(value, list)}
         return next((lists[key] for key in _LIST_KEYS if key in lists), None)
     return None
