@@ -23,7 +23,7 @@ def add(
     """Store the messages or documents in files.
 
     Adding a file again adds only what is new. A folder is read with its subfolders, without hidden files.
-    Stdin is read as messages if it starts like JSON, and as a text document if not.
+    What comes from stdin is given a name, by which it can be forgotten.
     """
     check_inputs(files)
     outcomes = []

@@ -2,12 +2,10 @@
 
 import hashlib
 import os
-import re
 import sys
-from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,13 +17,11 @@ from memreattn.memory import Memory
 from memreattn.types import Skipped
 
 STDIN = "-"
-_JSON_LINES = re.compile(rb'\s*\{ *".*\}\r?$', re.MULTILINE)  # A whole object on the first line.
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _REASONS_SHOWN = 5
 _POSITIONS_SHOWN = 3
 
 
-@dataclass
+@dataclass(frozen=True)
 class Outcome:
     """What became of one file or folder."""
 
@@ -47,19 +43,14 @@ def check_inputs(names: Iterable[str]) -> None:
 def import_all(memory: Memory, names: Iterable[str], session: str | None = None) -> Iterator[Outcome]:
     """One input's failure does not stop the next."""
     for name in names:
-        outcome = Outcome(name)
         try:
-            if name == STDIN or Path(name).is_fifo():
-                with _saved(name) as path:
-                    outcome.path = path.name
-                    _import_file(memory, path, session, outcome)
-            elif (path := Path(name).expanduser()).is_dir():
-                _import_folder(memory, path, session, outcome)
-            else:
-                _import_file(memory, path, session, outcome)
+            with _stdin_as_file() if name == STDIN else nullcontext(Path(name)) as path:
+                result = memory.add_file(path, session=session)
         except InputError as error:
-            outcome.error = str(error)
-        yield outcome
+            yield Outcome(name, error=str(error))
+        else:
+            shown = path.name if name == STDIN else name
+            yield Outcome(shown, result.added, result.replaced, result.unchanged, result.skipped)
 
 
 def show_left_out(outcome: Outcome) -> None:
@@ -70,52 +61,20 @@ def show_left_out(outcome: Outcome) -> None:
     commonest = sorted(positions.items(), key=lambda item: -len(item[1]))
     for reason, where in commonest[:_REASONS_SHOWN]:
         more = f" and {len(where) - _POSITIONS_SHOWN:,} more" if len(where) > _POSITIONS_SHOWN else ""
-        note(label(f"  Left out {', '.join(where[:_POSITIONS_SHOWN])}{more}: {reason}").plain, style="yellow")
+        note(label(f"  Left out {'; '.join(where[:_POSITIONS_SHOWN])}{more}: {reason}").plain, style="yellow")
     if others := sum(len(where) for _, where in commonest[_REASONS_SHOWN:]):
         note(f"  Left out {others:,} more for other reasons. `memreattn add --json` lists them all.", style="yellow")
 
 
-def _import_file(memory: Memory, path: Path, session: str | None, outcome: Outcome, prefix: str = "") -> None:
-    result = memory.add_file(path, session=session)
-    outcome.added += result.added
-    outcome.replaced += result.replaced
-    outcome.unchanged += result.unchanged
-    outcome.skipped += [Skipped(prefix + skipped.position, skipped.reason) for skipped in result.skipped]
-
-
-def _import_folder(memory: Memory, folder: Path, session: str | None, outcome: Outcome) -> None:
-    """Folders hold all sorts of files, so one that cannot be read is left out, and is no error."""
-
-    def leave_out(error: OSError) -> None:
-        outcome.skipped.append(Skipped(os.path.relpath(error.filename, folder), str(error.strerror)))
-
-    for parent, folders, files in os.walk(folder, onerror=leave_out):
-        folders[:] = _visible(folders)
-        for path in filter(Path.is_file, (Path(parent, name) for name in _visible(files))):
-            relative = str(path.relative_to(folder))
-            try:
-                _import_file(memory, path, session, outcome, prefix=f"{relative}, ")
-            except InputError as error:
-                outcome.skipped.append(Skipped(relative, str(error)))
-    if not (outcome.added or outcome.replaced or outcome.unchanged):
-        raise InputError(f"The folder {folder} has no messages or documents that can be read.")
-
-
-def _visible(names: list[str]) -> list[str]:
-    return sorted(name for name in names if not name.startswith("."))
-
-
 @contextmanager
-def _saved(pipe: str) -> Iterator[Path]:
-    """A pipe's bytes in a file that is named after them: a repeat adds nothing, and new text replaces no old text."""
-    data = sys.stdin.buffer.read() if pipe == STDIN else Path(pipe).read_bytes()
+def _stdin_as_file() -> Iterator[Path]:
+    """Named after its bytes, so that it never passes for an edit of earlier input, and can be forgotten by name."""
+    data = sys.stdin.buffer.read()
     if not data.strip():
         raise InputError("Nothing came through the pipe. Check the command that feeds it.")
-    start = data.removeprefix(BOM_UTF8)
-    suffix = ".jsonl" if _JSON_LINES.match(start) else ".json" if _JSON.match(start) else ".txt"
     folder = user_data_path("memreattn", appauthor=False)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = folder / f"stdin-{hashlib.blake2b(data, digest_size=6).hexdigest()}{suffix}"
+    path = folder / f"stdin-{hashlib.blake2b(data, digest_size=6).hexdigest()}"
     path.touch(mode=0o600)
     try:
         path.write_bytes(data)

@@ -90,4 +90,6 @@ def _open_for_search(files: list[str] | None, store: StoreOptions, *models: Sett
             if outcome.error:
                 raise InputError(outcome.error)
             show_left_out(outcome)
+        if files and not memory.messages(last=1):
+            raise InputError(f"There are no messages or documents in {', '.join(files)}. Give --from another file.")
         yield memory

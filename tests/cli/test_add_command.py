@@ -40,23 +40,23 @@ def test_a_folder_is_read_without_hidden_or_unreadable_files(cli, contents):
         Path("notes", name).parent.mkdir(parents=True, exist_ok=True)
         Path("notes", name).write_text(text)
     ran = cli("add", "notes")
-    assert (ran.status, ran.out) == (0, "notes: 2 added, 1 left out\n")
+    assert (ran.status, ran.out) == (0, "notes: 2 added, 3 left out\n")
     assert "Left out bad.json" in ran.err
     assert contents() == ["one", "two"]
 
 
-def test_an_empty_folder_is_an_error(cli):
+def test_from_an_empty_folder_is_an_error(cli):
     Path("empty").mkdir()
-    ran = cli("add", "empty")
+    ran = cli("ask", "Anything?", "--from", "empty")
     assert ran.status == 1
-    assert "empty" in ran.err
+    assert "no messages or documents in empty" in ran.err
 
 
-def test_stdin_never_duplicates_or_replaces_earlier_text(cli, contents, tmp_path):
+def test_stdin_never_duplicates_or_replaces_earlier_text(cli, contents):
     for text in ["[10:00] first note", "second note", "[10:00] first note"]:
         assert cli("add", "-", stdin=text).status == 0
     assert contents() == ["[10:00] first note", "second note"]
-    assert not list(tmp_path.rglob("stdin-*"))
+    assert not any(Path(message["source"]).exists() for message in cli("list", "--json").json)
 
 
 def test_what_came_from_stdin_is_forgotten_by_the_name_shown(cli):
@@ -85,6 +85,6 @@ def test_much_that_is_left_out_is_summarised(capsys):
     skipped = [Skipped(f"line {n}", "it has no text") for n in range(1, 1001)]
     show_left_out(Outcome("f", skipped=skipped + [Skipped("somewhere", f"reason {n}") for n in range(10)]))
     lines = capsys.readouterr().err.splitlines()
-    assert lines[0] == "  Left out line 1, line 2, line 3 and 997 more: it has no text"
+    assert lines[0] == "  Left out line 1; line 2; line 3 and 997 more: it has no text"
     assert lines[-1].startswith("  Left out 6 more for other reasons.")
     assert len(lines) == 6
