@@ -41,7 +41,7 @@ class Settings(BaseSettings):
     prompt: Literal["chat", "paper"] = "chat"
     chunk_tokens: Annotated[int, Field(ge=16)] | None = 128
     page_tokens: Annotated[int, Field(ge=32)] | None = None
-    read_tokens: Annotated[int, Field(ge=1)] | None = None
+    read_tokens: NonNegativeInt | None = None
     embedder: Name = "intfloat/e5-small-v2"
 
     idf: bool = True

@@ -26,6 +26,11 @@ _MEMORIES = " Use these excerpts from earlier conversations where they help. Lat
 _HISTORY_TOKENS = 1000
 
 
+def declines(answer: str) -> bool:
+    """Whether an answer is the one that the prompt asks for when the evidence falls short."""
+    return DONT_KNOW.rstrip(".").lower() in answer.lower().replace("’", "'")
+
+
 class Answerer:
     def __init__(self, settings: Settings) -> None:
         self._backend, self._answer_tokens = open_backend(settings), settings.answer_tokens

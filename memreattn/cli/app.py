@@ -10,6 +10,7 @@ import typer
 from memreattn.cli.adding import add
 from memreattn.cli.chatting import chat
 from memreattn.cli.command import as_command
+from memreattn.cli.heads import heads
 from memreattn.cli.managing import export, forget, list_messages
 from memreattn.cli.searching import ask, search, warm
 from memreattn.cli.terminal import note, show_error
@@ -24,6 +25,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "forget": forget,
     "export": export,
     "warm": warm,
+    "heads": heads,
 }
 
 app = typer.Typer(

@@ -13,6 +13,10 @@ class Hardware(NamedTuple):
     dtype: torch.dtype
 
     @property
+    def is_bfloat16_cpu(self) -> bool:
+        return self.device.type == "cpu" and self.dtype == torch.bfloat16 and _cpu_has_bfloat16()
+
+    @property
     def default_cache_bytes(self) -> int:
         if self.device.type == "cuda":
             return int(torch.cuda.get_device_properties(self.device).total_memory) // 4
@@ -41,6 +45,10 @@ def _fastest_dtype(device: torch.device) -> torch.dtype:
     elif device.type == "mps":
         native = torch.backends.mps.is_macos_or_newer(14, 0)
     else:
-        features = torch.cpu.get_capabilities()
-        native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+        native = _cpu_has_bfloat16()
     return torch.bfloat16 if native else torch.float32
+
+
+def _cpu_has_bfloat16() -> bool:
+    features = torch.cpu.get_capabilities()
+    return torch.backends.mkldnn.is_available() and bool(features.get("avx512_bf16") or features.get("amx_bf16"))

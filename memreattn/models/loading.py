@@ -14,6 +14,7 @@ from transformers.utils import logging
 
 from memreattn.errors import MemreattnError, ModelError
 from memreattn.models.hardware import Hardware
+from memreattn.models.packed import pack_linear_layers
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -91,6 +92,8 @@ def load_weights(auto_class: Any, name: str, hardware: Hardware, **overrides: An
         if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
             raise ValueError(f"its files lack {min(missing)}, so it is another kind of model")
         loaded: PreTrainedModel = model.to(hardware.device).eval().requires_grad_(False)
+    if hardware.is_bfloat16_cpu:
+        pack_linear_layers(loaded.base_model)
     return loaded
 
 

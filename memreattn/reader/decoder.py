@@ -30,8 +30,8 @@ class Gaze(NamedTuple):
     """`[heads, rows]`: the log-sum-exp of each row's logits over the keys after the page's."""
     keys: Tensor
     """The page's, `[kv heads, tokens, dim]`."""
-    kv_head: Tensor
-    """`[heads]`: which keys each head uses."""
+    kv_head: list[int]
+    """Which keys each head uses."""
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Decoder:
         self.context_tokens: int = min(config.max_position_embeddings, getattr(config, "sliding_window", None) or 2**31)
 
     @torch.inference_mode()
-    def run(self, branches: Sequence[Branch], heads: Mapping[int, Tensor]) -> None:
+    def run(self, branches: Sequence[Branch], heads: Mapping[int, list[int]]) -> None:
         """One pass over all the branches, laid end to end with no padding. `heads` lists the chosen ones by layer."""
         ids = [token for branch in branches for token in branch.ids]
         positions = [at for branch in branches for at in range(branch.start, branch.start + len(branch.ids))]
@@ -87,7 +87,7 @@ def _attention(
     *,
     scaling: float,
     branches: Sequence[Branch],
-    chosen: Mapping[int, Tensor],
+    chosen: Mapping[int, list[int]],
     **_: Any,
 ) -> tuple[Tensor, None]:
     """Each branch sees its own past and itself. The inputs are `[1, heads, tokens, dim]`, after RoPE."""
@@ -112,8 +112,8 @@ def _attention(
     return torch.cat(outputs)[None], None
 
 
-def _gaze(queries: Tensor, scaling: float, page_keys: Tensor, own_keys: Tensor, heads: Tensor) -> Gaze:
-    kv_head = heads // (len(queries) // len(own_keys))
+def _gaze(queries: Tensor, scaling: float, page_keys: Tensor, own_keys: Tensor, heads: list[int]) -> Gaze:
+    kv_head = [head * len(own_keys) // len(queries) for head in heads]
     chosen = queries[heads].float() * scaling
     logits = chosen @ own_keys[kv_head].float().mT
     rows, own = logits.shape[1:]

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -57,7 +58,10 @@ class Prompts:
 
     def __init__(self, tokenizer: ChatTokenizer, style: Literal["chat", "paper"]) -> None:
         self._tokenizer, self._is_paper = tokenizer, style == "paper"
-        self._cue = tokenizer.ids("\n\n" if self._is_paper else "\n\nQuestion:")
+        if self._is_paper:  # The request is scored, so only the break before it belongs to the page.
+            self._cue = tokenizer.ids(f"\n\n{_PAPER_REQUEST}")[: -tokenizer.count(_PAPER_REQUEST)]
+        else:
+            self._cue = tokenizer.ids("\n\nQuestion:")
         self.probes = [self.query(probe) for probe in (PROBE_BANK[:1] if self._is_paper else PROBE_BANK)]
 
     @property
@@ -70,24 +74,16 @@ class Prompts:
         return self._tokenizer.count(f"\n\n[{n_chunks}]") + 2 if self._is_paper else 0
 
     def page(self, chunks: Sequence[Chunk]) -> PagePrompt:
-        subject = "is a document" if chunks[0].message.role == DOCUMENT else "is a conversation"
-        ids = self._tokenizer.user_opening + self._tokenizer.ids(
-            f"Here {'are some paragraphs' if self._is_paper else subject}:"
-        )
-        described: list[tuple[int, ...]] = []
-        title_before = None
-        for number, chunk in enumerate(chunks):
-            title = heading(chunk.message)
-            lead = "" if title == title_before else f"\n\n{title}" if title else "\n"
-            ids += self._tokenizer.ids(lead + (f"\n\n[{number + 1}]" if self._is_paper else "\n"))
-            line = " " * self._is_paper + chunk.line
-            shift = chunk.end - len(line)
-            for token, (start, end), word in self._words(line):
-                described.append(
-                    (len(ids), number, max(chunk.start, start + shift), max(chunk.start, end + shift), token, word)
-                )
-                ids.append(token)
-            title_before = title
+        text, line_starts, line_ends = self._page_text(chunks)
+        ids = list(self._tokenizer.user_opening)
+        described = []
+        for token, (start, end), word in self._words(text):
+            number = bisect_right(line_ends, start)
+            if number < len(chunks) and end > line_starts[number]:
+                chunk = chunks[number]
+                span = (min(max(at - line_ends[number] + chunk.end, chunk.start), chunk.end) for at in (start, end))
+                described.append((len(ids), number, *span, token, word))
+            ids.append(token)
         table = torch.tensor(described).view(-1, 6)
         return PagePrompt(ids + self._cue, len(ids), table[:, 0], table[:, 1], table[:, 2:4], table[:, 4], table[:, 5])
 
@@ -104,6 +100,22 @@ class Prompts:
         return QueryPrompt(
             lead_in + scored, len(scored), bool(history), torch.tensor(token_ids), torch.tensor(word_ids)
         )
+
+    def _page_text(self, chunks: Sequence[Chunk]) -> tuple[str, list[int], list[int]]:
+        """With where each chunk's line starts and ends, since a search for its text could find another copy."""
+        subject = "a document" if chunks[0].message.role == DOCUMENT else "a conversation"
+        text = "Here are some paragraphs:" if self._is_paper else f"Here is {subject}:"
+        starts, ends = [], []
+        title_before = None
+        for number, chunk in enumerate(chunks, start=1):
+            if (title := heading(chunk.message)) != title_before:
+                text += f"\n\n{title}" if title else "" if self._is_paper else "\n"
+            text += f"\n\n[{number}] " if self._is_paper else "\n"
+            starts.append(len(text))
+            text += chunk.line
+            ends.append(len(text))
+            title_before = title
+        return text, starts, ends
 
     def _words(self, text: str) -> list[tuple[int, tuple[int, int], int]]:
         """Each token with its span and a hash of its word. Punctuation is its own word."""

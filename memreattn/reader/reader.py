@@ -30,9 +30,7 @@ class Reader:
     def __init__(self, settings: Settings, profile: Profile, hardware: Hardware) -> None:
         layers = sorted({layer for layer, _ in profile.heads})
         in_order = sorted(set(profile.heads))
-        self._heads = {
-            at: torch.tensor([h for layer, h in in_order if layer == at], device=hardware.device) for at in layers
-        }
+        self._heads = {at: [head for layer, head in in_order if layer == at] for at in layers}
         self._profile_order = [in_order.index(head) for head in profile.heads]
         self._decoder = load_decoder(settings.model, layers[-1] + 1, hardware)
         self._progress = settings.progress
@@ -56,6 +54,9 @@ class Reader:
 
     def read(self, pages: Sequence[Sequence[Chunk]], query: QueryPrompt, *, by_head: bool = False) -> Reading:
         """The query's attention on `pages`, whose chunks are numbered straight through."""
+        if not pages:
+            return Reading.of_nothing()
+        cold_pages = sum(not self._is_cached(chunks) for chunks in pages)
         seen: dict[int, tuple[PagePrompt, Gazes, Gazes]] = {}
         for group in self._prefilled(pages, len(query.ids)):
             branches = [self._branch(page, query) for page in group.values()]
@@ -78,6 +79,8 @@ class Reader:
             query_token_id=query.token_id,
             query_word_id=query.word_id,
             n_chunks=first_chunks[-1],
+            n_pages=len(pages),
+            cold_pages=cold_pages,
             by_head=(attention - background)[self._profile_order] if by_head else None,
         )
 
@@ -93,7 +96,7 @@ class Reader:
 
     def _prefilled(self, pages: Sequence[Sequence[Chunk]], query_tokens: int) -> Iterator[dict[int, Page]]:
         """Pages by number, a pass's worth at a time. Cached ones come first, before a new one can evict them."""
-        order = sorted(range(len(pages)), key=lambda number: self.cache.starting_with(pages[number][0]) is None)
+        order = sorted(range(len(pages)), key=lambda number: not self._is_cached(pages[number]))
         group: dict[int, Page] = {}
         with progress_bar("Reading", len(pages), "page", enabled=self._progress) as bar:
             for number in order:
@@ -107,6 +110,10 @@ class Reader:
                 ):
                     yield group
                     group = {}
+
+    def _is_cached(self, chunks: Sequence[Chunk]) -> bool:
+        page = self.cache.starting_with(chunks[0])
+        return page is not None and page.chunks == chunks
 
     def _page(self, chunks: Sequence[Chunk]) -> Page:
         """From the cache, or prefilled from the first token that differs from what the cache has."""

@@ -1,13 +1,14 @@
 """One softmax across pages."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 import torch
 from torch import Tensor
 
 from memreattn.reader.decoder import Gaze
 
-_LOGITS_AT_A_TIME = 2**24
+_LOGITS_AT_A_TIME = 2**22
 
 
 def attention_by_head(pages: Sequence[Mapping[int, Gaze]], layer: int, row_weights: Tensor) -> Tensor:
@@ -17,14 +18,19 @@ def attention_by_head(pages: Sequence[Mapping[int, Gaze]], layer: int, row_weigh
     softmax within each page, multiplied by the softmax over pages of their log-sum-exps.
     """
     gazes = [page[layer] for page in pages]
-    keys = [gaze.keys[gaze.kv_head].float().mT for gaze in gazes]
-    own = torch.stack([gaze.own for gaze in gazes], -1)
-    tokens = sum(gaze.keys.shape[1] for gaze in gazes)
-    total = own.new_zeros(len(own), tokens)
+    sharing_keys = groupby(range(len(gazes[0].kv_head)), gazes[0].kv_head.__getitem__)
+    weights = row_weights.to(gazes[0].own.device)
+    return torch.cat([_attention(gazes, list(heads), kv_head, weights) for kv_head, heads in sharing_keys]).cpu()
+
+
+def _attention(gazes: Sequence[Gaze], heads: list[int], kv_head: int, row_weights: Tensor) -> Tensor:
+    keys = [gaze.keys[kv_head].float() for gaze in gazes]
+    own = torch.stack([gaze.own for gaze in gazes], -1)[heads]
+    queries = torch.stack([gaze.queries for gaze in gazes])[:, heads]
+    total = own.new_zeros(len(heads), sum(map(len, keys)))
     step = max(1, _LOGITS_AT_A_TIME // total.numel())
     for rows in (slice(first, first + step) for first in range(0, len(row_weights), step)):
-        logits = [gaze.queries[:, rows] @ page_keys for gaze, page_keys in zip(gazes, keys, strict=True)]
-        total += (row_weights[None, rows].to(total.device) @ torch.cat([*logits, own[:, rows]], -1).softmax(-1))[
-            :, 0, :tokens
-        ]
-    return total.cpu()
+        logits = [page_queries @ page_keys.T for page_queries, page_keys in zip(queries[:, :, rows], keys, strict=True)]
+        probabilities = torch.cat([*logits, own[:, rows]], -1).softmax(-1)
+        total += (row_weights[rows] @ probabilities)[:, : -len(gazes)]
+    return total

@@ -21,17 +21,10 @@ class DocumentRetriever:
         self._next_row = count()
         self._lock = threading.Lock()
 
-    def read(self, query: str, texts: Sequence[str]) -> SearchReading:
+    def read(self, query: str, texts: Sequence[str], by_head: bool = False) -> SearchReading:
         with self._lock:
             self._hold(texts)
-            return self._pipeline.read(self._index, query)
-
-    def score(self, query: str, texts: Sequence[str]) -> list[float]:
-        """Each text's best chunk's score. A blank text scores under all others."""
-        reading = self.read(query, texts)
-        best = {reading.history[hit.position].message.content: hit.score for hit in reversed(reading.rank())}
-        lowest = min(best.values(), default=1.0) - 1
-        return [best.get(text, lowest) for text in texts]
+            return self._pipeline.read(self._index, query, by_head=by_head)
 
     def _hold(self, texts: Sequence[str]) -> None:
         # The papers read documents in the order given. Otherwise the content decides, so a shuffle changes nothing.

@@ -13,7 +13,7 @@ from memreattn.models import load_profile, pick_hardware
 from memreattn.reader import Reader
 from memreattn.reader.prompt import QueryPrompt
 from memreattn.retrieval.ranking import SearchReading
-from memreattn.scoring import Reading, shortlist_scores
+from memreattn.scoring import shortlist_scores
 from memreattn.settings import Settings
 from memreattn.types import Message
 
@@ -26,16 +26,17 @@ class Pipeline:
 
     def __init__(self, settings: Settings, *, reads_everything: bool = False) -> None:
         self.settings = settings
-        self._profile, hardware = load_profile(settings), pick_hardware(settings)
-        self.reader = Reader(settings, self._profile, hardware)
+        self.profile, hardware = load_profile(settings), pick_hardware(settings)
+        self.reader = Reader(settings, self.profile, hardware)
         self._reads_everything = reads_everything
-        needs_shortlist = settings.fusion or not (reads_everything or settings.layout == "whole")
+        reads_all = settings.read_tokens != 0 and (reads_everything or settings.layout == "whole")
+        needs_shortlist = settings.fusion or not reads_all
         self._embedder = load_embedder(settings.embedder, hardware) if needs_shortlist else None
         chunk_tokens = settings.chunk_tokens or self.reader.context_tokens // 2
         self.indexer = Indexer(self.reader.tokenizer, chunk_tokens, self._embedder)
 
     def new_index(self) -> Index:
-        return Index(self.indexer, self._profile.page_tokens)
+        return Index(self.indexer, self.profile.page_tokens)
 
     def remove(self, index: Index, rows: Collection[int]) -> None:
         """Take messages out of the index and out of the reader's cache."""
@@ -44,6 +45,8 @@ class Pipeline:
             self.reader.cache.drop(rows)
 
     def warm(self, index: Index) -> None:
+        if self.settings.read_tokens == 0:
+            return
         arrangement = index.arrangement
         pages = self._whole_pages(arrangement, self.reader.query("N/A")) or arrangement.pages
         self.reader.warm([arrangement.chunks[page.start : page.stop] for page in pages])
@@ -60,17 +63,17 @@ class Pipeline:
         query, arrangement = self.reader.query(text, history), index.arrangement
         passes = torch.ones(len(arrangement.chunks), dtype=torch.bool) if passes is None else passes
         candidates = passes.nonzero()[:, 0]
-        if not len(candidates):
-            return SearchReading.of_nothing(self.settings)
         signals = self._shortlist(index, text, candidates, history)
-        pages = self._whole_pages(arrangement, query) or self._picked_pages(arrangement, candidates, signals)
-        pages = [page for page in pages if passes[page.start : page.stop].any()]
+        pages = []
+        if len(candidates) and self.settings.read_tokens != 0:
+            pages = self._whole_pages(arrangement, query) or self._picked_pages(arrangement, candidates, signals)
+            pages = [page for page in pages if passes[page.start : page.stop].any()]
         reading = self.reader.read(
             [arrangement.chunks[page.start : page.stop] for page in pages], query, by_head=by_head
         )
-        on_pages = torch.tensor(list(chain(*pages)))
+        on_pages = torch.tensor(list(chain(*pages)), dtype=torch.long)
         return SearchReading(
-            **vars(_only(reading, passes[on_pages])),
+            **vars(reading.only(passes[on_pages])),
             settings=self.settings,
             history=arrangement.chunks,
             candidates=candidates,
@@ -79,7 +82,7 @@ class Pipeline:
         )
 
     def _shortlist(self, index: Index, text: str, candidates: Tensor, history: Sequence[Message]) -> dict[str, Tensor]:
-        if not self._embedder:
+        if not self._embedder or not len(candidates):
             return {}
         if history:
             asked, recent = self._embedder.queries([text, "\n".join(turn.content[-500:] for turn in history[-2:])])
@@ -90,7 +93,7 @@ class Pipeline:
 
     def _whole_pages(self, arrangement: Arrangement, query: QueryPrompt) -> list[range] | None:
         """None if the paged layout applies. Unless the settings insist, "whole" holds only while one page is enough."""
-        if self._profile.layout != "whole":
+        if self.profile.layout != "whole":
             return None
         prompts = self.reader.prompts
         # Rounded up, so that queries of like length meet the same pages, and find them cached.
@@ -111,20 +114,3 @@ class Pipeline:
 def _read_budget(history_tokens: int) -> float:
     """4,000 tokens up to a history of 20,000, rising to 8,000 at about 115,000, and flat from there."""
     return float(min(max(4000 * (history_tokens / 20_000) ** 0.4, 4000), 8000))
-
-
-def _only(reading: Reading, kept: Tensor) -> Reading:
-    """The reading of the `kept` chunks alone, numbered afresh."""
-    tokens = kept[reading.chunk]
-    return Reading(
-        attention=reading.attention[tokens],
-        background=reading.background[tokens],
-        chunk=(kept.cumsum(0) - 1)[reading.chunk[tokens]],
-        span=reading.span[tokens],
-        token_id=reading.token_id[tokens],
-        word_id=reading.word_id[tokens],
-        query_token_id=reading.query_token_id,
-        query_word_id=reading.query_word_id,
-        n_chunks=int(kept.sum()),
-        by_head=None if reading.by_head is None else reading.by_head[:, tokens],
-    )

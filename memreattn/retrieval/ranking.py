@@ -1,9 +1,10 @@
 """From a reading to hits."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from math import isnan
+from typing import TypedDict, Unpack
 
 import torch
 from torch import Tensor
@@ -12,6 +13,16 @@ from memreattn.errors import InputError
 from memreattn.scoring import Match, Reading, attention_signals, best_first, fuse, shortlist_scores
 from memreattn.settings import Settings
 from memreattn.types import Chunk, Hit
+
+
+class Steps(TypedDict, total=False):
+    """Ways to score a reading. A step that is not named is as the settings have it."""
+
+    idf: bool
+    entropy: bool
+    fusion: bool
+    match: Match
+    """Whether IDF matches the query's token ids (the default) or its case-folded words."""
 
 
 @dataclass(frozen=True)
@@ -28,57 +39,49 @@ class SearchReading(Reading):
     read: Tensor
     """`[n_chunks]`: which candidates were read."""
 
-    @classmethod
-    def of_nothing(cls, settings: Settings) -> Self:
-        scores, numbers = torch.zeros(0), torch.zeros(0, dtype=torch.long)
-        reading = Reading(scores, scores, numbers, numbers.view(0, 2), numbers, numbers, numbers, numbers, 0, None)
-        return cls(**vars(reading), settings=settings, history=[], candidates=numbers, shortlist={}, read=numbers)
-
     @property
     def chunks(self) -> list[Chunk]:
         """The chunks that were read, as `chunk` numbers them."""
         return [self.history[position] for position in self.candidates[self.read].tolist()]
 
-    def rank(
-        self,
-        k: int | None = None,
-        *,
-        idf: bool | None = None,
-        entropy: bool | None = None,
-        fusion: bool | None = None,
-        match: Match = "token",
-    ) -> list[Hit]:
-        """The best `k` candidates (all, by default). A step that is not named is as the settings have it."""
+    def rank(self, k: int | None = None, **steps: Unpack[Steps]) -> list[Hit]:
+        """The best `k` candidates (all, by default)."""
+        scores, signals = self.score(**steps)
+        return self.hits(best_first(scores)[:k], scores, signals)
+
+    def score(self, **steps: Unpack[Steps]) -> tuple[Tensor, dict[str, Tensor]]:
+        """Every candidate's score, and its named parts. A part that comes from attention is NaN where none was read."""
+        if unknown := steps.keys() - Steps.__annotations__.keys():
+            raise InputError(f"Unknown step {min(unknown)!r}. The steps are {', '.join(Steps.__annotations__)}.")
+        unread = torch.full(self.candidates.shape, torch.nan)
+        cheap = shortlist_scores(self.shortlist) if self.shortlist else torch.zeros_like(unread)
         if not self.n_chunks:
-            return []
-        idf = self.settings.idf if idf is None else idf
-        entropy = self.settings.entropy if entropy is None else entropy
-        fusion = self.settings.fusion if fusion is None else fusion
+            return cheap, self.shortlist
+        fusion = steps.get("fusion", self.settings.fusion)
         if fusion and not self.shortlist:
             raise InputError("This reading has no shortlist to fuse with. Read again with the setting fusion=True.")
-        of_read = attention_signals(self, idf=idf, entropy=entropy, match=match)
-        of_read |= {name: values[self.read] for name, values in self.shortlist.items()}
-        scores = self._with_unread(fuse(of_read) if fusion else of_read["reattn"])
-        top = best_first(scores)[:k]
-        place_among_read = dict(zip(self.read.tolist(), range(self.n_chunks), strict=True))
-        hits = []
-        for candidate, position, score in zip(
-            top.tolist(), self.candidates[top].tolist(), scores[top].tolist(), strict=True
-        ):
-            signals, at = (
-                (of_read, place_among_read[candidate]) if candidate in place_among_read else (self.shortlist, candidate)
-            )
-            hits.append(
-                _hit(self.history[position], position, score, {name: signals[name][at].item() for name in signals})
-            )
-        return hits
+        parts = attention_signals(
+            self,
+            idf=steps.get("idf", self.settings.idf),
+            entropy=steps.get("entropy", self.settings.entropy),
+            match=steps.get("match", "token"),
+        )
+        signals = {name: unread.index_put((self.read,), part) for name, part in parts.items()} | self.shortlist
+        of_read = fuse({name: part[self.read] for name, part in signals.items()}) if fusion else parts["reattn"]
+        # Candidates that were not read follow the rest, in the shortlist's order.
+        return (cheap - cheap.max() + of_read.min() - 1).index_put((self.read,), of_read), signals
 
-    def _with_unread(self, read_scores: Tensor) -> Tensor:
-        """Every candidate's score. Those not read follow the rest, in the shortlist's order."""
-        if self.n_chunks == len(self.candidates):
-            return read_scores
-        cheap = shortlist_scores(self.shortlist)
-        return (cheap - cheap.max() + read_scores.min() - 1).index_put((self.read,), read_scores)
+    def hits(self, order: Tensor, scores: Tensor, signals: Mapping[str, Tensor]) -> list[Hit]:
+        """The candidates in `order`, as hits."""
+        parts = {name: part[order].tolist() for name, part in signals.items()}
+        return [
+            _hit(
+                self.history[position], position, score, {name: p[at] for name, p in parts.items() if not isnan(p[at])}
+            )
+            for at, (position, score) in enumerate(
+                zip(self.candidates[order].tolist(), scores[order].tolist(), strict=True)
+            )
+        ]
 
 
 def _hit(chunk: Chunk, position: int, score: float, signals: dict[str, float]) -> Hit:

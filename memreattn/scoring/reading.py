@@ -1,7 +1,8 @@
 """What the reader hands to scoring."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import torch
 from torch import Tensor
 
 
@@ -23,5 +24,28 @@ class Reading:
     query_token_id: Tensor
     query_word_id: Tensor
     n_chunks: int
+    n_pages: int
+    cold_pages: int
+    """How many of the pages were not in the cache, and had to be prefilled."""
     by_head: Tensor | None
     """`[heads, tokens]`, on request: each head's attention less its background, in the profile's order."""
+
+    @staticmethod
+    def of_nothing() -> "Reading":
+        scores, ids = torch.zeros(0), torch.zeros(0, dtype=torch.long)
+        return Reading(scores, scores, ids, ids.view(0, 2), ids, ids, ids, ids, 0, 0, 0, None)
+
+    def only(self, kept: Tensor) -> "Reading":
+        """The reading of the `kept` chunks alone, numbered afresh."""
+        tokens = kept[self.chunk]
+        return replace(
+            self,
+            attention=self.attention[tokens],
+            background=self.background[tokens],
+            chunk=(kept.cumsum(0) - 1)[self.chunk[tokens]],
+            span=self.span[tokens],
+            token_id=self.token_id[tokens],
+            word_id=self.word_id[tokens],
+            n_chunks=int(kept.sum()),
+            by_head=None if self.by_head is None else self.by_head[:, tokens],
+        )

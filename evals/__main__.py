@@ -1,0 +1,19 @@
+"""`python -m evals BENCHMARK [PATH]`"""
+
+import sys
+
+import typer
+
+from evals.benchmarks import BENCHMARKS
+from evals.command import run_benchmark
+from memreattn import MemreattnError
+
+app = typer.Typer(help="Measure memreattn beside other systems.", add_completion=False, pretty_exceptions_enable=False)
+for name in BENCHMARKS:
+    app.command(name, help=f"Run {name}.")(run_benchmark)
+
+if __name__ == "__main__":
+    try:
+        app(prog_name="python -m evals")
+    except MemreattnError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,143 @@
+"""The reader's token scores equal those of a plain pass with `output_attentions=True`."""
+
+import pytest
+import torch
+import transformers
+
+from memreattn import Memory, ModelError, Settings
+from memreattn.models import find_model, load_profile, pick_hardware
+from memreattn.reader import Reader, decoder, readout
+from memreattn.reader import reader as reader_module
+from memreattn.reader.kernel import attend
+from memreattn.times import to_time
+from memreattn.types import Chunk, Message
+from tests.conftest import SMALL_MODEL
+from tests.reader.eager import assert_matches
+
+QUERY = "What is my dog called?"
+TURNS = [
+    ("Ann", "2023-05-08", "I adopted a beagle last week, and named him Biscuit."),
+    ("Bo", "2023-05-08", "Lovely! Is he house-trained?"),
+    ("Ann", "2023-05-09", "Nearly. He ate 2 socks and a café receipt."),
+    ("Bo", "2023-05-09", "ok"),
+    ("Ann", "2023-06-01", "We walk by the river every day."),
+    ("Bo", "2023-06-01", "ok"),
+]
+MESSAGES = [Message("user", text, name, time=to_time(day)) for name, day, text in TURNS]
+CHUNKS = [Chunk(message, row, 0, len(message.content), 0) for row, message in enumerate(MESSAGES)]
+EXACT = {"model": SMALL_MODEL, "dtype": "float32", "device": "cpu"}
+
+
+def reader_and_heads(**keywords):
+    settings = Settings(**EXACT | keywords)
+    profile = load_profile(settings)
+    return Reader(settings, profile, pick_hardware(settings)), profile.heads
+
+
+@pytest.mark.parametrize("style", ["chat", "paper"])
+def test_pages_of_unequal_length_cold_then_cached_then_appended(style):
+    reader, heads = reader_and_heads(prompt=style)
+    query, pages = reader.query(QUERY), [CHUNKS[:3], CHUNKS[3:4]]
+    cold, cached = (reader.read(pages, query, by_head=True) for _ in range(2))
+    assert (cold.cold_pages, cached.cold_pages) == (2, 0)
+    assert_matches(cold, SMALL_MODEL, heads, pages, QUERY, style)
+    torch.testing.assert_close(cached.by_head, cold.by_head, atol=1e-7, rtol=0)
+
+    grown = [CHUNKS[:3], CHUNKS[3:]]
+    assert_matches(reader.read(grown, query, by_head=True), SMALL_MODEL, heads, grown, QUERY, style)
+
+
+def test_the_paper_preset_through_memory_before_and_after_an_append():
+    heads = load_profile(Settings(**EXACT)).heads
+    with Memory(":memory:", preset="paper", **EXACT) as memory:
+        for messages in MESSAGES[:4], MESSAGES[4:]:
+            memory.add(messages)
+            reading = memory.read(QUERY, by_head=True)
+            assert reading.n_pages == 1
+            assert_matches(reading, SMALL_MODEL, heads, [reading.chunks], QUERY, "paper")
+
+
+def test_an_append_prefills_only_the_new_tokens(monkeypatch):
+    reader, _ = reader_and_heads()
+    prefilled, run = [], decoder.Decoder.run
+
+    def counting(self, branches, heads):
+        prefilled.extend(len(branch.ids) for branch in branches if not branch.scored_rows)
+        run(self, branches, heads)
+
+    monkeypatch.setattr(decoder.Decoder, "run", counting)
+    reader.warm([CHUNKS[:5]])
+    reader.warm([CHUNKS])
+    assert prefilled[0] > 80 and prefilled[1] < 10
+
+
+def save_tiny(folder, family, **extra):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(find_model(SMALL_MODEL))
+    shape = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 4, "num_key_value_heads": 2}
+    config = transformers.AutoConfig.for_model(
+        family, vocab_size=len(tokenizer), num_hidden_layers=3, initializer_range=0.2, **shape | extra
+    )
+    torch.manual_seed(0)
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+LLAMA_3_ROPE = {
+    "rope_type": "llama3",
+    "rope_theta": 500_000.0,
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 64,
+}
+FAMILY_OPTIONS = {"llama": {"rope_parameters": LLAMA_3_ROPE}, "granite": {"attention_multiplier": 0.2}}
+
+
+@pytest.mark.parametrize("family", decoder.FAMILIES)
+def test_each_family_in_small_pieces(family, tmp_path, monkeypatch):
+    monkeypatch.setattr(reader_module, "_TOKENS_IN_A_PASS", 7)
+    monkeypatch.setattr(readout, "_LOGITS_AT_A_TIME", 300)
+    name = save_tiny(tmp_path, family, **FAMILY_OPTIONS.get(family, {}))
+    reader, heads = reader_and_heads(model=name, heads=[(1, 3), (0, 1), (1, 0), (1, 2)], cache_bytes=0)
+    pages = [CHUNKS[:3], CHUNKS[3:4], CHUNKS[4:]]
+    assert_matches(reader.read(pages, reader.query(QUERY), by_head=True), name, heads, pages, QUERY)
+
+
+@pytest.mark.parametrize(
+    ("family", "options", "cause"),
+    [
+        ("gemma2", {}, "gemma2"),
+        ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}}, "dynamic RoPE"),
+    ],
+)
+def test_a_model_that_would_be_read_wrongly_is_refused(family, options, cause, tmp_path):
+    with pytest.raises(ModelError, match=cause):
+        reader_and_heads(model=save_tiny(tmp_path, family, **options), heads=[(0, 0)])
+
+
+def test_the_whole_layout_goes_on_to_further_pages_and_drops_nothing(tmp_path):
+    name = save_tiny(tmp_path, "llama", max_position_embeddings=256)
+    with Memory(":memory:", preset="paper", **EXACT | {"model": name}, heads=[(1, 0)]) as memory:
+        memory.add(MESSAGES * 6)
+        reading = memory.read(QUERY)
+    assert reading.n_pages > 2
+    assert sorted(chunk.text for chunk in reading.chunks) == sorted(message.content for message in MESSAGES * 6)
+
+
+@pytest.mark.parametrize(("past", "rows"), [(0, 1), (0, 300), (63, 1), (500, 12), (70, 130)])
+def test_the_bfloat16_kernel_agrees_with_pytorchs(past, rows):
+    torch.manual_seed(0)
+    queries, keys, values = (torch.randn(*shape).bfloat16() for shape in [(rows, 6, 16), *[(2, past + rows, 16)] * 2])
+    fast = attend(queries / 4, list(keys.split([past, rows], 1)), list(values.split([past, rows], 1)))
+    exact = attend(queries.float() / 4, [keys.float()], [values.float()])
+    torch.testing.assert_close(fast.float(), exact, atol=0.03, rtol=0)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda", "mps"])
+def test_the_dtype_picked_for_each_device_stays_close_to_float32(device):
+    if device != "cpu" and not getattr(torch, device).is_available():
+        pytest.skip(f"no {device} device")
+    readers = [reader_and_heads()[0], reader_and_heads(device=device, dtype="auto")[0]]
+    exact, quick = (reader.read([CHUNKS[:3], CHUNKS[3:]], reader.query(QUERY)).attention for reader in readers)
+    assert (exact - quick).abs().sum() < 0.1 * exact.sum()
