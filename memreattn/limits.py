@@ -17,4 +17,4 @@ ZIP_DEPTH = 3
 """ZIP files inside one another, the outermost included."""
 
 MARKUP_BYTES = 50_000_000
-"""In one HTML, DOCX or EPUB document, unpacked. Its parsed tree takes many times as much."""
+"""In one DOCX or EPUB document, unpacked. Its parsed tree takes many times as much."""

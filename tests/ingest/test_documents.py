@@ -132,3 +132,11 @@ def test_a_folder_gives_what_can_be_read_and_names_the_rest(memory, save, tmp_pa
 def test_importing_the_package_loads_no_heavy_library():
     code = "import sys, memreattn; print(*{'torch', 'chardet', 'lxml', 'mammoth', 'pypdfium2'} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_a_pdf_hit_knows_its_page_and_a_tool_call_is_found(memory, save):
+    memory.add_file(save("report.pdf", pdf("The roof was mended in May.", "", "The beagle is called Biscuit.")))
+    memory.add({"role": "assistant", "tool_calls": [{"function": {"name": "weather", "arguments": "Oslo"}}]})
+    (hit,) = memory.search("What is the beagle called?", k=1)
+    assert (hit.page, hit.title) == (3, "report")
+    assert memory.search("What is the weather in Oslo?", k=1)[0].text == "weather(Oslo)"
