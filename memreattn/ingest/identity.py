@@ -18,7 +18,6 @@ from memreattn.times import microseconds
 from memreattn.types import DOCUMENT, Message
 
 _SCOPED_ID = re.compile(r"([0-9a-f]{16}):(.*)", re.DOTALL)
-_IDS_IN_A_LOOKUP = 2000
 
 
 class Lookup(Protocol):
@@ -56,8 +55,7 @@ class ScopedFile:
 
     def _earlier(self, stored: Lookup) -> dict[str, Message]:
         """By key, the stored messages that this file repeats or, if it is at the same path, has edited."""
-        last_ids = (f"{scope}:{key}" for scope, key in zip(self._beginnings(), self._keys, strict=True))
-        lasts = [message for ids in in_batches(last_ids) for message in stored(ids=ids)]
+        lasts = stored(ids=[f"{scope}:{key}" for scope, key in zip(self._beginnings(), self._keys, strict=True)])
         continued = set(_by_scope(lasts))
         scopes = _by_scope(stored(sources=list({self._source, *(last.source or "" for last in lasts)})))
         if self._scope in scopes:  # Taken by the same messages, some of which may have been edited since.
@@ -85,12 +83,6 @@ class ScopedFile:
 
 def digest(*parts: object) -> str:
     return hashlib.blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=8).hexdigest()
-
-
-def in_batches(items: Iterable[str]) -> Iterator[list[str]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, _IDS_IN_A_LOOKUP)):
-        yield batch
 
 
 def _keys(messages: list[Message]) -> Iterator[str]:
