@@ -35,7 +35,7 @@ class Columns(NamedTuple):
 
 
 def insert_messages(connection: Connection, rows: Sequence[Columns]) -> None:
-    """Straight to the driver, and without the columns that no row uses: each about halves the cost of an import."""
+    """Straight to the driver, and without the columns that no row uses, which are slow to bind."""
     used = {
         name: values
         for name, values in zip(Columns._fields, zip(*rows, strict=True), strict=True)

@@ -14,6 +14,7 @@ import pytest
 from memreattn import Memory
 from memreattn.index import Indexer
 from memreattn.reader.cache import Page
+from memreattn.store.sqlite import scrubber
 
 from .support import (
     bytes_beside,
@@ -139,7 +140,16 @@ def test_behind_a_reader_scrubbing_is_pending_then_finishes_unasked(searchable, 
 @pytest.mark.usefixtures("large_store")
 def test_a_large_store_is_scrubbed_in_the_background_during_a_chat(memory, path):
     memory.forget(ids=memory.add(SECRET).ids)
-    eventually(lambda: memory.add("Still chatting.") and not holds_secret(path))
+    eventually(lambda: memory.add("Still chatting.") and not memory.scrub_pending)
+    assert not holds_secret(path)
+
+
+@pytest.mark.usefixtures("large_store")
+def test_the_rewrite_waits_for_a_lull_but_the_row_goes_sooner(memory, path, monkeypatch):
+    monkeypatch.setattr(scrubber, "_VACUUM_BYTES_PER_SECOND", 1)
+    memory.forget(ids=memory.add(SECRET).ids)
+    eventually(lambda: not holds_secret(path))
+    assert memory.scrub_pending
 
 
 @pytest.mark.usefixtures("large_store")

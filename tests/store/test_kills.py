@@ -41,7 +41,7 @@ def plan(rng, stored):
 
 def perform(path, settings, steps, acknowledgements, scrub_in_background):
     if scrub_in_background:
-        scrubber.CHEAP_BYTES = scrubber._SHORTEST_WAIT_SECONDS = scrubber._POLL_SECONDS = 0.001
+        scrubber.CHEAP_BYTES = scrubber._RETRY_SECONDS = scrubber._POLL_SECONDS = 0.001
     memory = Memory(path, **settings)
     memory.warm()
     acknowledgements.send(time.perf_counter())

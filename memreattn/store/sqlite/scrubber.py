@@ -22,7 +22,7 @@ CHEAP_BYTES = 4 << 20
 
 _VACUUM_BYTES_PER_SECOND = 100e6
 _LULL_FACTOR, _LONGEST_WAIT_FACTOR = 3, 30  # Times the VACUUM's expected duration.
-_SHORTEST_WAIT_SECONDS = 0.5
+_RETRY_SECONDS = 0.5
 _POLL_SECONDS = 0.1
 _LAST_ATTEMPTS = 5
 
@@ -72,27 +72,31 @@ class Scrubber:
     def _work(self) -> None:
         last_attempts = _LAST_ATTEMPTS
         while True:
-            time.sleep(_POLL_SECONDS)
+            if not self._is_ending():
+                self._closing.wait(_RETRY_SECONDS)
             with _putting_off_on_failure():
-                self._await_lull()
-                self._scrub()
+                # This alone clears all but the copies that splits made, and needs no lull.
+                if self._database.empty_wal():
+                    self._await_lull()
+                    self._scrub()
             if self._is_ending():
                 last_attempts -= 1
             with self._lock:
                 if not self._has_work() or not last_attempts:
                     self._worker = None
                     return
+            time.sleep(_POLL_SECONDS)
 
     def _await_lull(self) -> None:
         """Writers wait out a VACUUM. So the longer it will take, the longer a lull it waits for, up to a limit."""
         started = time.monotonic()
         deletions, vacuumed, _ = self._progress()
         work_seconds = self._database.used_bytes() / _VACUUM_BYTES_PER_SECOND if vacuumed < deletions else 0
-        while not self._is_ending():
-            waited = time.monotonic() - started
-            in_lull = self._database.seconds_since_write() >= _LULL_FACTOR * work_seconds
-            if waited >= _SHORTEST_WAIT_SECONDS and (in_lull or waited >= _LONGEST_WAIT_FACTOR * work_seconds):
-                return
+        while (
+            not self._is_ending()
+            and time.monotonic() - started < _LONGEST_WAIT_FACTOR * work_seconds
+            and self._database.seconds_since_write() < _LULL_FACTOR * work_seconds
+        ):
             time.sleep(_POLL_SECONDS)
 
     def _is_ending(self) -> bool:
