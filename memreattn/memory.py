@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -73,7 +74,8 @@ class Memory:
 
     def add_file(self, path: str | os.PathLike[str], *, session: str | None = None) -> Added:
         """Store the messages or the document in a file. Adding it again adds only what is new."""
-        file = FileImport(Path(path), session=session, progress=self.settings.progress)
+        stored = partial(self._store.find, self.user)
+        file = FileImport(Path(path), session=session, progress=self.settings.progress, stored=stored)
         return replace(self._write(file), skipped=file.skipped)
 
     def messages(self, *, session: str | None = None, last: int | None = None) -> list[Message]:

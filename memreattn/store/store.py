@@ -80,6 +80,14 @@ class Store:
             accepted = (to_message(row) for row in found if selection.accepts(row))
             return list(islice(accepted, last))[::-1]
 
+    def find(self, user: str, *, ids: list[str] | None = None, sources: list[str] | None = None) -> list[Message]:
+        """In no order: asked for one, SQLite walks the whole history instead of the index of ids."""
+        column, wanted = (messages.c.source, sources or []) if ids is None else (messages.c.id, ids)
+        query = select(messages).where(messages.c.user == user)
+        with self._database.reading() as connection:
+            found = (connection.execute(query.where(column.in_(batch))) for batch in batches(wanted))
+            return [to_message(row) for rows in found for row in rows]
+
     def rows(self, user: str, selection: Selection) -> list[int]:
         with self._database.reading() as connection:
             return _selected_rows(connection, user, selection)
