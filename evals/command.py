@@ -55,19 +55,19 @@ def run_benchmark(
     path = path or benchmark.download(dataset or benchmark.default_dataset)
 
     recorded: dict[str, Any] = {"benchmark": benchmark.name, "data": path.resolve(), "depth": depth}
-    recorded |= {"systems": {group.name: describe(group.settings) for group in groups}, "answers": _listed(answers)}
+    recorded |= {group.name: describe(group.settings) for group in groups}
     if answers:
         recorded |= {"answerer": settings.answerer, "k": k, "max_tokens": max_tokens, "full_tokens": full_tokens}
         recorded |= {"judge": judging.answerer} if benchmark.name == "longmemeval" else {}
     journal = Journal(out or Path("runs", benchmark.name), recorded)
     corpora = sample(benchmark.read(path, depth), _listed(only), every, limit, bool(answers))
     try:
-        records = Run(benchmark, groups, answering, _listed(answers)).over(corpora, journal)
+        Run(benchmark, groups, answering, _listed(answers)).over(corpora, journal)
     except KeyError as error:
         raise InputError(f"{path} is not in a format of {benchmark.name}: a record lacks {error}.") from error
-    if not records:
+    if not journal.records:
         raise InputError(f"No question in {path} can be scored. Check --only; without gold evidence, use --answers.")
-    _write(Report(benchmark, records), journal)
+    _write(Report(benchmark, list(journal.records.values())), journal)
 
 
 def parse_overrides(pairs: list[str] | None) -> dict[str, Any]:
@@ -77,7 +77,9 @@ def parse_overrides(pairs: list[str] | None) -> dict[str, Any]:
 
 
 def describe(settings: Settings) -> dict[str, Any]:
-    return settings.model_dump(mode="json", exclude={"store", "user", "answerer_url", "answerer_api_key", "progress"})
+    """The settings that a search's results depend on."""
+    others = {"store", "user", "progress", "cache_bytes", *(name for name in Settings.model_fields if "answer" in name)}
+    return settings.model_dump(mode="json", exclude=others)
 
 
 def _listed(text: str) -> list[str]:
@@ -86,7 +88,7 @@ def _listed(text: str) -> list[str]:
 
 def _write(report: Report, journal: Journal) -> None:
     run = journal.run["settings"]
-    facts = [f"{name} reads with {settings['model']}" for name, settings in run["systems"].items() if name != "stack"]
+    facts = [f"{name} reads with {run[name]['model']}" for name in GROUPS if name in run and name != "stack"]
     facts += [f"the {role} is {run[role]}" for role in ("answerer", "judge") if role in run]
     journal.publish(report.benchmark.name, facts, report.markdown())
     draw_chart(report, journal.folder / "chart.png")

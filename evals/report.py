@@ -16,6 +16,7 @@ _ATTENTION_SCORES = ("paged", "QRHead", "ICR")
 class Report:
     def __init__(self, benchmark: Benchmark, records: list[Record]) -> None:
         self.benchmark, self.records, self.systems = benchmark, records, systems_of(records)
+        self.systems.sort(key=lambda name: name.startswith(("QRHead", "ICR")))  # Often a sample, so they come last.
         self.units = list(dict.fromkeys(unit for record in records for unit in record["gold"]))
         self.types = sorted({record["type"] for record in records})
         self.baseline = next((name for name in ("cross-encoder", "stack") if name in self.systems), self.systems[0])

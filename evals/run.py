@@ -48,19 +48,17 @@ class Run:
         self, benchmark: Benchmark, groups: Sequence[Group], answering: Answering | None, answer_from: Sequence[str]
     ) -> None:
         self._benchmark, self._groups, self._answering, self._answer_from = benchmark, groups, answering, answer_from
+        self._parts = [group.name for group in groups] + [f"answers from {name}" for name in answer_from]
 
-    def over(self, corpora: Iterable[Corpus], journal: Journal) -> list[Record]:
-        """The record of every question, from the journal if it is there. Systems take turns, so timings compare."""
-        ids: list[str] = []
+    def over(self, corpora: Iterable[Corpus], journal: Journal) -> None:
+        """Add what the journal lacks. Systems take turns on each question, so that their timings compare."""
         with tqdm(desc=self._benchmark.name, unit=" questions") as bar:
             for corpus in corpora:
-                ids += [question.id for question in corpus.questions]
-                waiting = [question for question in corpus.questions if question.id not in journal.records]
+                waiting = [q for q in corpus.questions if not all(journal.has(q.id, part) for part in self._parts)]
                 bar.update(len(corpus.questions) - len(waiting))
                 for record in self._records(corpus, waiting, journal) if waiting else ():
                     journal.add(record)
                     bar.update()
-        return [journal.records[id_] for id_ in ids]
 
     def _records(self, corpus: Corpus, questions: list[Question], journal: Journal) -> Iterator[Record]:
         with TemporaryDirectory() as scratch, ExitStack() as opened:
@@ -80,6 +78,7 @@ class Run:
                     systems[name] = systems.get(name, {}) | result
                 yield {
                     "id": question.id,
+                    "parts": self._parts,
                     "pair": question.pair,
                     "type": question.type,
                     "question": question.text,
@@ -108,7 +107,11 @@ class Run:
     def _answers(self, question: Question, rankings: dict[str, Ranking], journal: Journal) -> dict[str, Record]:
         if not self._answering or question.answer is None:
             return {}
-        results = {name: self._answering.answer(name, question, rankings) for name in self._answer_from}
+        results = {
+            name: self._answering.answer(name, question, rankings)
+            for name in self._answer_from
+            if not journal.has(question.id, f"answers from {name}")
+        }
         if self._benchmark.name == "longmemeval" and not question.unanswerable:
             # How far the judge can be trusted: it should pass the first of these and fail the second.
             results[JUDGE_ON_REFERENCE] = {"judge_check": self._answering.score(question, question.answer)}

@@ -7,12 +7,16 @@ from memreattn.models.tokenizer import Turn
 from memreattn.settings import Settings
 
 
+CUT_OFF = " […]"
+"""Ends a reply that reached its limit of tokens."""
+
+
 class Backend(Protocol):
     def count(self, text: str) -> int:
         """The tokens that `text` takes in this model's prompt."""
 
     def generate(self, turns: Sequence[Turn], max_tokens: int) -> Iterator[str]:
-        """The model's reply, piece by piece."""
+        """The model's reply, piece by piece, and then `CUT_OFF` if it had more to say."""
 
 
 def open_backend(settings: Settings) -> Backend:

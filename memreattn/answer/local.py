@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, DynamicCache, PreTrainedModel
 
+from memreattn.answer.backend import CUT_OFF
 from memreattn.errors import InputError
 from memreattn.models import Hardware, load_tokenizer, load_weights, once, pick_hardware
 from memreattn.models.tokenizer import Turn
@@ -38,6 +39,8 @@ class LocalBackend:
             if len(text) > len(sent):
                 yield text[len(sent) :]
                 sent = text
+        if len(written) == max_tokens:
+            yield CUT_OFF
 
 
 def _greedy(model: Any, prompt: list[int], max_tokens: int) -> Iterator[int]:

@@ -9,6 +9,7 @@ from typing import Any
 import openai
 import tiktoken
 
+from memreattn.answer.backend import CUT_OFF
 from memreattn.errors import AnswererError
 from memreattn.models import load_tokenizer
 from memreattn.models.tokenizer import Turn
@@ -28,12 +29,9 @@ class ServerBackend:
         self._settings, self._is_openai = settings, url.host == _OPENAI_HOST
         self._address = f"{url.scheme}://{url.host}:{url.port}{url.path}"  # Without any password in it.
         key = settings.answerer_api_key and settings.answerer_api_key.get_secret_value()
-        # The client would send the OPENAI_* variables to whichever server it is given.
-        from_environment = os.environ.get("OPENAI_API_KEY") if self._is_openai else None
-        withheld: Any = {} if self._is_openai else dict.fromkeys(["OpenAI-Organization", "OpenAI-Project"], openai.omit)
-        self._client = openai.OpenAI(
-            base_url=str(url), api_key=key or from_environment or "none", default_headers=withheld, max_retries=1
-        )
+        key = key or (os.environ.get("OPENAI_API_KEY") if self._is_openai else None) or "none"
+        headers = {} if self._is_openai else _withheld_headers() | {"Authorization": f"Bearer {key}"}
+        self._client = openai.OpenAI(base_url=str(url), api_key=key, default_headers=headers, max_retries=1)
 
     def count(self, text: str) -> int:
         return self._counter(text)
@@ -51,6 +49,8 @@ class ServerBackend:
                     finished |= bool(choice.finish_reason)
                     if choice.delta.content:
                         yield choice.delta.content
+                    if choice.finish_reason == "length":
+                        yield CUT_OFF
         except openai.APIConnectionError as error:
             raise AnswererError(
                 f"Cannot reach the server at {self._address}. Start it, or correct answerer_url."
@@ -77,6 +77,16 @@ class ServerBackend:
                 f"Cannot download tiktoken's {name}. Connect once, or set TIKTOKEN_CACHE_DIR."
             ) from error
         return lambda text: len(encoding.encode_ordinary(text))
+
+
+def _withheld_headers() -> dict[str, Any]:
+    """The client would send the OPENAI_* variables to whichever server it is given."""
+    custom = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+    return {
+        name: openai.omit
+        for name in ("OpenAI-Organization", "OpenAI-Project", *custom)
+        if name.lower() != "authorization"
+    }
 
 
 def _without_control_tokens(text: str) -> str:

@@ -6,7 +6,7 @@ from memreattn.cli.options import SettingsGroup
 from memreattn.errors import StoreError
 from memreattn.memory import Memory
 from memreattn.settings import Settings
-from memreattn.store.sqlite.file import file_of
+from memreattn.store import file_of
 
 
 def open_memory(*groups: SettingsGroup, create: bool = False) -> Memory:

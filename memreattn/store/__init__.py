@@ -1,6 +1,7 @@
 """Messages and documents, the only source of truth, and the derived data that is worth keeping."""
 
 from memreattn.store.selection import Selection
+from memreattn.store.sqlite.file import file_of
 from memreattn.store.store import Changes, Revision, Store, Stored
 
-__all__ = ["Changes", "Revision", "Selection", "Store", "Stored"]
+__all__ = ["Changes", "Revision", "Selection", "Store", "Stored", "file_of"]

@@ -63,7 +63,12 @@ def test_decoding_equals_transformers_generate():
     tokenizer = load_tokenizer(SMALL_MODEL)
     prompt = tokenizer.chat(turns)
     theirs = model.generate(torch.tensor([prompt]), max_new_tokens=16, do_sample=False)[0, len(prompt) :]
-    assert ours == tokenizer.decode(theirs.tolist()).rstrip("\ufffd") != ""
+    assert ours.removesuffix(" […]") == tokenizer.decode(theirs.tolist()).rstrip("\ufffd") != ""
+
+
+def test_an_answer_that_reaches_its_limit_says_so():
+    backend = open_backend(Settings(answerer=SMALL_MODEL))
+    assert "".join(backend.generate([("user", "Tell me a long story.")], 3)).endswith(" […]")
 
 
 def test_a_prompt_that_does_not_fit_is_refused_not_cut():

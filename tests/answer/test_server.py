@@ -105,7 +105,7 @@ def test_openai_credentials_go_to_no_other_server(recorder, monkeypatch):
 @pytest.mark.parametrize("promised_bytes", [None, 9999])
 def test_an_answer_cut_off_midway_is_an_error(recorder, promised_bytes):
     recorder.events, recorder.promised_bytes = recorder.events[:1], promised_bytes
-    with pytest.raises(AnswererError, match="the server at|The server at"):
+    with pytest.raises(AnswererError, match="server at http"):
         ask(recorder.url)
 
 
