@@ -4,23 +4,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memreattn import InputError
-from memreattn.ingest import FileImport
-from memreattn.store import Selection, Store
+from memreattn import InputError, Memory
 
 NOTES = "Buy tea\nCall Ana\nFix the gate\n"
 
 
 class Library:
     def __init__(self):
-        self.store = Store(":memory:")
+        self.memory = Memory(":memory:")
+        self.stored = self.memory.messages
 
     def add(self, path, session=None):
-        added = self.store.add("u", FileImport(path, session=session, progress=False, stored=self.stored))
+        added = self.memory.add_file(path, session=session)
         return added.added, added.replaced, added.unchanged
-
-    def stored(self, **selection):
-        return self.store.messages("u", Selection(**selection))
 
     def texts(self):
         return [message.content for message in self.stored()]
@@ -30,7 +26,7 @@ class Library:
 def library():
     opened = Library()
     yield opened
-    opened.store.close()
+    opened.memory.close()
 
 
 def plain(*texts):
@@ -127,7 +123,7 @@ def test_no_import_removes_a_message_and_none_is_added_twice(tmp_path_factory, i
         assert before <= {(message.id, message.content) for message in library.stored()}
         assert all(library.texts().count(text) >= texts.count(text) for text in texts)
         assert library.add(folder / name) == (0, 0, len(texts))
-    library.store.close()
+    library.memory.close()
 
 
 def test_an_import_is_undone_by_its_file_folder_or_zip(memory, save, monkeypatch):
