@@ -5,12 +5,14 @@ import sys
 import typer
 
 from evals.benchmarks import BENCHMARKS
+from evals.chats import run_chats
 from evals.command import run_benchmark
 from memreattn import MemreattnError
 
 app = typer.Typer(help="Measure memreattn beside other systems.", add_completion=False, pretty_exceptions_enable=False)
 for name in BENCHMARKS:
     app.command(name, help=f"Run {name}.")(run_benchmark)
+app.command("chats")(run_chats)
 
 if __name__ == "__main__":
     try:

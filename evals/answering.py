@@ -52,7 +52,7 @@ class Answering:
 
     def _context(self, system: str, question: Question, rankings: dict[str, Ranking]) -> Context | None:
         if system in rankings:
-            return self._answerer.pack(rankings[system].hits(self._k), self._max_tokens)
+            return self._answerer.pack(rankings[system].evidence(system, self._k), self._max_tokens)
         hits = rankings.get("shortlist", next(iter(rankings.values()))).hits()
         if system == GOLD:
             # Gold chapters overrun any budget, so gold chunks are taken in the shortlist's order.

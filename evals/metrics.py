@@ -19,7 +19,7 @@ def retrieval_metrics(ranked: Sequence[str], gold: Gold, cutoffs: Sequence[int])
     """At each cutoff: the share of gold found (R), whether any or all of it was, and trec_eval's nDCG."""
     evaluator = pytrec_eval.RelevanceEvaluator({"q": gold}, {f"ndcg_cut.{','.join(map(str, cutoffs))}"})
     ndcg = evaluator.evaluate({"q": {unit: float(-rank) for rank, unit in enumerate(ranked)}}).get("q", {})
-    metrics = {}
+    metrics: dict[str, float] = {}
     for k in cutoffs:
         share = len(gold.keys() & ranked[:k]) / len(gold)
         metrics |= {f"R@{k}": share, f"any@{k}": float(share > 0), f"all@{k}": float(share == 1)}

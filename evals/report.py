@@ -27,7 +27,13 @@ class Report:
     def markdown(self) -> str:
         parts = [self._retrieval(unit) for unit in self.units]
         if self.units:
-            parts += [self._by_type(), self._ablation(), self._concentration(), self._by_shared_words()]
+            parts += [
+                self._by_type(),
+                self._ablation(),
+                self._concentration(),
+                self._by_shared_words(),
+                self._emptied(),
+            ]
         return "".join([*parts, self._speed(), self._answers(), self._judge()])
 
     def recall(self, system: str, metric: str, records: list[Record] | None = None, unit: str = "") -> dict[str, float]:
@@ -99,6 +105,18 @@ class Report:
         return table(
             f"{self.headline[0]} by words shared with the evidence", header, sorted(rows, key=lambda row: str(row[0]))
         )
+
+    def _emptied(self) -> str:
+        rows = []
+        for system in ("default", "fast"):
+            if scored := [record for record in self.records if record["gold"] and system in record["systems"]]:
+                emptied = [record for record in scored if record["systems"][system].get("found_nothing")]
+                lost = sum(
+                    self.recall(system, f"any@{self.benchmark.cutoffs[-1]}", [record]).popitem()[1]
+                    for record in emptied
+                )
+                rows.append([system, len(scored), len(emptied), f"{lost:.0f} ({lost / len(scored):.1%})"])
+        return table("Contexts that min_relevance empties", ["system", "n", "emptied", "with evidence lost"], rows)
 
     def _split(self, title: str, groups: dict[str, list[Record]], systems: list[str]) -> str:
         metric = self.headline[0]

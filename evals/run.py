@@ -29,7 +29,7 @@ def sample(
     for corpus in corpora:
         if only and corpus.id not in only:
             continue
-        kept = []
+        kept: list[Question] = []
         for question in corpus.questions:
             if question.gold or (answers and question.answer is not None):
                 if (key := question.pair or question.id) not in numbers:
@@ -92,7 +92,7 @@ class Run:
     def _retrieval(self, ranking: Ranking, question: Question, corpus: Corpus) -> Record:
         """A larger unit ranks by its best chunk."""
         reading, scores = ranking
-        chunks = [reading.history[position] for position in reading.candidates[best_first(scores)].tolist()]
+        chunks = reading.arrangement.at(reading.candidates[best_first(scores)])
         # A Reranker knows its documents by their text alone.
         by_text = {message.content: message.metadata for message in corpus.messages} if corpus.first_stage else {}
         units = [by_text.get(chunk.message.content, chunk.message.metadata) for chunk in chunks]
@@ -100,6 +100,8 @@ class Run:
         for kind, gold in question.gold.items():
             ranked = list(dict.fromkeys(unit[kind] for unit in units))[: max(self._benchmark.cutoffs)]
             record["units"][kind] = {"top": ranked} | retrieval_metrics(ranked, gold, self._benchmark.cutoffs)
+        if reading.settings.chat_rules:
+            record["found_nothing"] = reading.relevance < reading.settings.min_relevance
         if reading.n_chunks:
             record["concentration"] = concentration(scores[reading.read].tolist())
         return record

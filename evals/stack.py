@@ -42,8 +42,9 @@ def reciprocal_rank_fusion(signals: Sequence[Tensor]) -> Tensor:
 
 def stack_scores(query: str, shortlisted: SearchReading, hardware: Hardware) -> Tensor:
     """Every candidate's score: the best 50 by the cross-encoder, and then the rest by rank fusion."""
-    scores = reciprocal_rank_fusion([shortlisted.shortlist["dense"], shortlisted.shortlist["bm25"]])
+    assert shortlisted.shortlist
+    scores = reciprocal_rank_fusion(list(shortlisted.shortlist.signals.values()))
     top = best_first(scores)[:_RERANKED]
-    lines = [shortlisted.history[position].line for position in shortlisted.candidates[top].tolist()]
+    lines = [chunk.line for chunk in shortlisted.arrangement.at(shortlisted.candidates[top])]
     reranked = cross_encoder(hardware).scores(query, lines)
     return scores.index_put((top,), reranked - reranked.min() + 1)

@@ -19,8 +19,9 @@ from memreattn.retrieval.ranking import Steps
 from memreattn.scoring import best_first
 
 GROUPS: dict[str, dict[str, Any]] = {
-    "stack": {"read_tokens": 0},
+    "stack": {"read_tokens": 0, "chat_rules": False},
     "default": {},
+    "plain": {"chat_rules": False},
     "fast": {"preset": "fast"},
     # The papers' layout and prompt, on the same chunks as the others. ICR needs every head, and then QRHead is free.
     "qrhead": {"preset": "paper", "chunk_tokens": 128},
@@ -44,6 +45,10 @@ class Ranking(NamedTuple):
 
     def hits(self, k: int | None = None) -> list[Hit]:
         return self.reading.hits(best_first(self.scores)[:k], self.scores, {})
+
+    def evidence(self, system: str, k: int) -> list[Hit]:
+        """What `ask` would answer from, for memreattn's own presets. For the others, their top `k`."""
+        return self.reading.evidence(k) if system in ("default", "fast") else self.hits(k)
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ class Group:
     def run(self, read: Read, query: str, corpus: Corpus, *, is_first: bool) -> Outcome:
         """A search that had to index or prefill is timed as cold, and is then repeated for the warm time."""
         main, timing = self._timed(read, query)
-        if self.name in ("qrhead", "icr"):
+        if self.name in ("plain", "qrhead", "icr"):
             return Outcome(self._rankings(main, query, corpus), {})
         if is_first or main.reading.cold_pages:
             again, warm = self._timed(read, query)
@@ -107,6 +112,8 @@ class Group:
             case "default":
                 by_word = Ranking(reading, reading.score(idf=True, entropy=True, fusion=False, match="word")[0])
                 return _ablated("paged", reading) | {"paged + ReAttn by word": by_word, "default": main}
+            case "plain":
+                return {"default without chat rules": main}
             case "qrhead":
                 return _ablated("QRHead", reading)
             case "icr":
@@ -114,15 +121,13 @@ class Group:
         return {self.name: main}
 
     def _baselines(self, reading: SearchReading, query: str, corpus: Corpus) -> dict[str, Ranking]:
-        scores = {
-            "BM25": reading.shortlist["bm25"],
-            "dense": reading.shortlist["dense"],
-            "shortlist": reading.score()[0],
-        }
+        assert reading.shortlist
+        signals = reading.shortlist.signals
+        scores = {"BM25": signals["bm25"], "dense": signals["dense"], "shortlist": reading.shortlist.scores()}
         if corpus.first_stage:  # Two more, which score whole documents.
             texts = [message.content for message in corpus.messages]
             place = {text: at for at, text in enumerate(texts)}
-            document = torch.tensor([place[chunk.message.content] for chunk in reading.history])
+            document = torch.tensor([place[chunk.message.content] for chunk in reading.arrangement.chunks])
             whole = cross_encoder(pick_hardware(self.settings)).scores(query, texts)
             scores |= {"first stage": document.float(), "cross-encoder": whole[document]}
         return {name: Ranking(reading, each) for name, each in scores.items()}

@@ -54,10 +54,20 @@ class Memory:
         return other
 
     def add(
-        self, messages: MessageLike | Iterable[MessageLike], *, session: str | None = None, time: TimeLike | None = None
+        self,
+        messages: MessageLike | Iterable[MessageLike],
+        *,
+        session: str | None = None,
+        time: TimeLike | None = None,
+        pinned: bool = False,
     ) -> Added:
-        """Store one message or several, all or nothing. A message with no time is dated now."""
-        return self._write(to_messages(messages, session=session, time=time), now=datetime.now().astimezone())
+        """Store one message or several, all or nothing. One with no time is dated now.
+
+        What is `pinned` is in every context, whatever the query.
+        """
+        given = to_messages(messages, session=session, time=time)
+        given = [replace(message, pinned=True) for message in given] if pinned else given
+        return self._write(given, now=datetime.now().astimezone())
 
     def add_document(
         self,
@@ -113,15 +123,18 @@ class Memory:
 
     def search(self, query: str, k: int = 5, **options: Unpack[SearchOptions]) -> list[Hit]:
         """The `k` chunks that best answer the query, best first."""
-        return self._search(Request(query, options), checked_count("k", k))
+        request, count = Request(query, options), checked_count("k", k)
+        return [] if self._is_empty() else self._read(request).rank(count)
 
     def read(self, query: str, *, by_head: bool = False, **options: Unpack[SearchOptions]) -> "SearchReading":
         """For research: the attention behind a search, which `.rank(...)` scores in any way without the model."""
-        request = Request(query, options)
-        return self._models.retriever().read(self.user, request.query, request.selection, request.history, by_head)
+        return self._read(Request(query, options), by_head=by_head)
 
     def context(self, query: str, max_tokens: int = 1000, *, k: int = 10, **options: Unpack[SearchOptions]) -> Context:
-        """For your own model's prompt: as many of the top `k` as fit, in time order, with dates and speakers."""
+        """For your own model's prompt: what is pinned and as many of the top `k` as fit, in time order, with dates.
+
+        A question brings its reply, and a short reply its question. If nothing is relevant, only the pinned is left.
+        """
         return self._context(Request(query, options), max_tokens, k)
 
     def ask(self, question: str, max_tokens: int = 1000, *, k: int = 10, **options: Unpack[SearchOptions]) -> Answer:
@@ -180,14 +193,20 @@ class Memory:
             raise InputError(f"Several sources are named {given!r}. Give one of these paths: {paths}")
         return within(files.pop()) if files else []
 
-    def _search(self, request: Request, k: int) -> list[Hit]:
-        if not self._store.messages(self.user, request.selection, last=1):
-            return []  # No model needs loading to find nothing.
-        return self._models.retriever().read(self.user, request.query, request.selection, request.history).rank(k)
+    def _read(self, request: Request, *, by_head: bool = False, is_turn: bool = False) -> "SearchReading":
+        retriever = self._models.retriever()
+        return retriever.read(
+            self.user, request.query, request.selection, request.history, by_head=by_head, is_turn=is_turn
+        )
 
     def _context(self, request: Request, max_tokens: int, k: int) -> Context:
-        budget = checked_count("max_tokens", max_tokens)
-        return self._models.answerer().pack(self._search(request, checked_count("k", k)), budget)
+        budget, count = checked_count("max_tokens", max_tokens), checked_count("k", k)
+        evidence = [] if self._is_empty() else self._read(request, is_turn=True).evidence(count)
+        return self._models.answerer().pack(evidence, budget)
+
+    def _is_empty(self) -> bool:
+        """No model needs loading to find nothing."""
+        return not self.messages(last=1)
 
 
 class _Models:

@@ -27,7 +27,7 @@ class Reranker:
         texts = _checked_documents(documents)
         count = len(texts) if k is None else checked_count("k", k)
         reading = self.read(query, texts)
-        best = {reading.history[hit.position].message.content: hit.score for hit in reversed(reading.rank())}
+        best = {reading.arrangement.chunks[hit.position].message.content: hit.score for hit in reversed(reading.rank())}
         of_blank = min(best.values(), default=1.0) - 1
         ranked = [Ranked(index, best.get(clean_text(text), of_blank), text) for index, text in enumerate(texts)]
         return sorted(ranked, key=lambda document: -document.score)[:count]

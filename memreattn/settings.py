@@ -16,7 +16,11 @@ _SMOL = "HuggingFaceTB/SmolLM2-{}-Instruct"
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "fast": {"model": _SMOL.format("135M"), "answerer": _SMOL.format("360M")},
-    "paper": {"layout": "whole", "prompt": "paper", "chunk_tokens": None, "fusion": False},
+    "paper": {"layout": "whole", "prompt": "paper", "chunk_tokens": None, "fusion": False, "chat_rules": False},
+    "multilingual": {
+        "embedder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "attention_weight": 0.25,
+    },
 }
 
 Head = tuple[NonNegativeInt, NonNegativeInt]
@@ -33,7 +37,7 @@ class Settings(BaseSettings):
 
     store: Name | None = Field(None, repr=False)  # A URL may hold a password.
     user: Name = "default"
-    preset: Literal["default", "fast", "paper"] = "default"
+    preset: Literal["default", "fast", "paper", "multilingual"] = "default"
 
     model: Name = _SMOL.format("360M")
     heads: Literal["all"] | Annotated[tuple[Head, ...], Field(min_length=1)] | None = None
@@ -47,6 +51,9 @@ class Settings(BaseSettings):
     idf: bool = True
     entropy: bool = True
     fusion: bool = True
+    attention_weight: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 1.0
+    chat_rules: bool = True
+    min_relevance: Annotated[float, Field(ge=0, le=1)] = 0.5
 
     answerer: Name = _SMOL.format("1.7B")
     answerer_url: AnyHttpUrl | None = Field(None, repr=False)

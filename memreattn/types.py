@@ -27,6 +27,8 @@ class Message:
     """The file that it came from."""
     title: str | None = None
     """A document's title."""
+    pinned: bool = False
+    """Always in the context, whatever the query."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,7 @@ class Hit:
     """The printed page, from 1, in a document that has pages."""
     position: int
     """The chunk's place in the history when it was searched: sort by it for time order."""
+    pinned: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memreattn.scoring import Reading, attention_signals, best_first, fuse
+from memreattn.scoring import Reading, attention_signals, best_first, fuse, fusion_weights
 from memreattn.scoring.calibration import inliers
 
 RED, CAR = 1, 2
@@ -89,6 +89,6 @@ def test_the_tensor_code_equals_plain_loops(chunks, query, idf, entropy):
 
 def test_rounding_between_identical_chunks_does_not_outvote_a_real_signal():
     signals = {"reattn": torch.tensor([0.1, 0.2]), "dense": torch.tensor([0.8001, 0.8]), "bm25": torch.zeros(2)}
-    scores = fuse(signals)
+    scores = fuse(signals, fusion_weights())
     assert best_first(scores).tolist() == [1, 0]
     assert scores.tolist() == pytest.approx([-1, 1], abs=0.01)

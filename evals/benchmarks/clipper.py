@@ -50,7 +50,8 @@ def _from_parquet(path: Path) -> Iterator[Corpus]:
     """The publisher's files hold each book inside a prompt, and can score answers only."""
     rows = (row for batch in ParquetFile(path).iter_batches(batch_size=16) for row in batch.to_pylist())
     for book, numbered in groupby(enumerate(rows), lambda pair: pair[1]["book_name"]):
-        pairs, prompt = {}, ""
+        pairs: dict[tuple[str, str], list[Question]] = {}
+        prompt = ""
         for number, row in numbered:
             pairs.setdefault((row["true_claim"], row["false_claim"]), _pair(f"{book}/{number}", row, {}))
             prompt = next(turn["content"] for turn in row["messages"] if turn["role"] == "user")

@@ -51,7 +51,7 @@ def _from_official(record: dict[str, Any]) -> Corpus:
 
 def _from_qrhead(record: dict[str, Any]) -> Corpus:
     unanswerable = str(record["idx"]).endswith("_abs")
-    details = {"gold": {}} if unanswerable else {}
+    details: dict[str, Any] = {"gold": {}} if unanswerable else {}
     answer = str(record["answer"]) if "answer" in record else None
     kind = record.get("question_type", "all")
     return qrhead.corpus(record, "round", type=kind, answer=answer, unanswerable=unanswerable, **details)

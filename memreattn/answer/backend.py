@@ -6,7 +6,6 @@ from typing import Protocol
 from memreattn.models.tokenizer import Turn
 from memreattn.settings import Settings
 
-
 CUT_OFF = " […]"
 """Ends a reply that reached its limit of tokens."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from memreattn.errors import InputError
 from memreattn.types import Context, Hit, heading, speaker_label
 
 
@@ -13,6 +14,10 @@ def pack(hits: Sequence[Hit], max_tokens: int, count: Callable[[str], int]) -> C
         text = write_out(with_hit)
         if (tokens := count(text)) <= max_tokens:
             context = Context(text, with_hit, tokens)
+        elif hit.pinned:
+            raise InputError(
+                f"The pinned messages do not fit in {max_tokens:,} tokens. Raise max_tokens, or unpin some."
+            )
     return context
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
@@ -35,6 +35,10 @@ class BM25:
             del self._postings[term][slot]
             if not self._postings[term]:
                 del self._postings[term]
+
+    def holders(self, term: str) -> Collection[int]:
+        """The slots whose text has the term."""
+        return self._postings.get(term, {}).keys()
 
     def scores(self, query: str, slots: Tensor) -> Tensor:
         """The score of each of `slots`, as if there were no others."""

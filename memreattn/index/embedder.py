@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import regex
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
@@ -20,6 +21,9 @@ from memreattn.models.loading import loading
 
 _BATCH_TOKENS = {"cpu": 1024}
 _ACCELERATOR_BATCH_TOKENS = 16384
+_ENGLISH_VOCABULARY = 30_522
+_UNKNOWN = ("[UNK]", "<unk>")
+_OTHER_SCRIPT = regex.compile(r"(?!\p{Latin})\p{L}")
 
 
 class Embedder:
@@ -36,6 +40,8 @@ class Embedder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(window or self._model.config.max_position_embeddings - 2)
         self._tokenizer.encode_special_tokens = True  # A typed "[SEP]" is text.
+        # BERT's English vocabulary spells other scripts letter by letter, and makes nothing of them.
+        self.knows_only_english = self._tokenizer.get_vocab_size() == _ENGLISH_VOCABULARY
         self.dimension: int = self._model.config.hidden_size
         self.fingerprint = _digest([folder / "tokenizer.json", *sorted(folder.glob("*.safetensors"))])
         self.fingerprint += f" {self._passage_prefix!r} {self._takes_first_token} {window}"
@@ -45,6 +51,19 @@ class Embedder:
 
     def passages(self, texts: Sequence[str]) -> Tensor:
         return self._embed([self._passage_prefix + text for text in texts])
+
+    def legibility(self, text: str) -> float:
+        """The share of the text that is in the encoder's vocabulary and, for one that knows only English, its script."""
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        unknown = {
+            at
+            for token, span in zip(encoding.tokens, encoding.offsets, strict=True)
+            if token in _UNKNOWN
+            for at in range(*span)
+        }
+        if self.knows_only_english:
+            unknown |= {letter.start() for letter in _OTHER_SCRIPT.finditer(text)}
+        return 1 - len(unknown) / max(1, len("".join(text.split())))
 
     @torch.inference_mode()
     def _embed(self, texts: list[str]) -> Tensor:

@@ -1,27 +1,16 @@
 """One user's chunks in order, with what the shortlist needs to score them."""
 
-import zlib
 from collections.abc import Collection, Iterator
-from functools import cached_property
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
+from memreattn.index.arrangement import Arrangement, Entry
 from memreattn.index.bm25 import BM25
 from memreattn.index.indexer import Derived, Indexer
-from memreattn.index.pages import cut_pages
+from memreattn.index.terms import terms
 from memreattn.types import DOCUMENT, PAGE_END, Chunk, Message, heading
-
-
-class _Entry(NamedTuple):
-    order: tuple[int, ...]
-    chunk: Chunk
-    slot: int
-    """Its place in the BM25 index and among the vectors, which stays while its neighbours come and go."""
-    digest: int
-    heading: str
-    heading_tokens: int
 
 
 class Index:
@@ -29,7 +18,7 @@ class Index:
 
     def __init__(self, indexer: Indexer, page_tokens: int) -> None:
         self._indexer, self._page_tokens = indexer, page_tokens
-        self._entries_by_row: dict[int, list[_Entry]] = {}
+        self._entries_by_row: dict[int, list[Entry]] = {}
         self._bm25 = BM25()
         self._vectors = torch.zeros(0, indexer.dimension)
         self._free_slots: list[int] = []
@@ -40,7 +29,7 @@ class Index:
         return self._entries_by_row.keys()
 
     @property
-    def arrangement(self) -> "Arrangement":
+    def arrangement(self) -> Arrangement:
         if self._arrangement is None:
             entries = sorted((entry for own in self._entries_by_row.values() for entry in own), key=lambda e: e.order)
             self._arrangement = Arrangement(entries, self._page_tokens)
@@ -52,10 +41,10 @@ class Index:
         title_tokens = self._indexer.tokenizer.count(f"\n\n{title}") if title else 0
         entries = self._entries_by_row[row] = []
         for chunk, vector in zip(_chunks(row, message, derived), torch.tensor(derived["vector"].copy()), strict=True):
-            slot, line = self._free_slot(), chunk.line
-            self._bm25.add(slot, line)
+            slot = self._free_slot()
+            self._bm25.add(slot, chunk.line)
             self._vectors[slot] = vector
-            entries.append(_Entry((*order, chunk.start), chunk, slot, zlib.crc32(line.encode()), title, title_tokens))
+            entries.append(Entry.of(order, chunk, slot, title, title_tokens))
         self._arrangement = None
 
     def remove(self, rows: Collection[int]) -> None:
@@ -68,8 +57,26 @@ class Index:
 
     def signals(self, query: str, query_vector: Tensor, candidates: Tensor) -> dict[str, Tensor]:
         """The `dense` and `bm25` scores of the chunks at the positions `candidates`."""
-        slots = self.arrangement.slots[candidates]
-        return {"dense": (self._vectors @ query_vector)[slots], "bm25": self._bm25.scores(query, slots)}
+        bm25 = self._bm25.scores(query, self.arrangement.slots[candidates])
+        return {"dense": self.similarity(query_vector, candidates), "bm25": bm25}
+
+    def similarity(self, vector: Tensor, positions: Tensor) -> Tensor:
+        return (self._vectors @ vector)[self.arrangement.slots[positions]]
+
+    def centred(self, positions: Tensor) -> Tensor:
+        """Unit vectors, less what all of this history has in common, so that cosines spread out for any embedder."""
+        return normalize(self._vectors[self.arrangement.slots[positions]] - self._mean_vector())
+
+    def frequency(self, term: str) -> int:
+        """How many chunks have a BM25 term."""
+        return len(self._bm25.holders(term))
+
+    def holds(self, identifier: str, positions: Tensor) -> Tensor:
+        holders = self._bm25.holders(terms(identifier)[-1])
+        return torch.isin(self.arrangement.slots[positions], torch.tensor(list(holders), dtype=torch.long))
+
+    def _mean_vector(self) -> Tensor:
+        return self._vectors.sum(0) / len(self.arrangement.chunks)  # Free slots hold zeros.
 
     def _free_slot(self) -> int:
         if not self._free_slots:
@@ -78,44 +85,6 @@ class Index:
             self._vectors = torch.cat([self._vectors, torch.zeros(more, self._indexer.dimension)])
             self._free_slots = list(reversed(range(size, size + more)))
         return self._free_slots.pop()
-
-
-class Arrangement:
-    """The chunks in order, and their pages, at one moment. A chunk's position is its index in `chunks`."""
-
-    def __init__(self, entries: list[_Entry], page_tokens: int) -> None:
-        self._entries, self._page_tokens = entries, page_tokens
-        self.chunks = [entry.chunk for entry in entries]
-        self.slots = torch.tensor([entry.slot for entry in entries], dtype=torch.long)
-        self.rows = torch.tensor([chunk.row for chunk in self.chunks], dtype=torch.long)
-        self.longest_heading = max((entry.heading_tokens for entry in entries), default=0)
-        self._opens_run = [
-            before is None
-            or (entry.heading, entry.chunk.message.session) != (before.heading, before.chunk.message.session)
-            for before, entry in zip([None, *entries], entries, strict=False)
-        ]
-        self.sizes = [
-            e.chunk.tokens + 1 + e.heading_tokens * opens for e, opens in zip(entries, self._opens_run, strict=True)
-        ]
-        """Each chunk's tokens in a prompt, with its line break and any heading."""
-        self.tokens = sum(self.sizes)
-
-    @cached_property
-    def pages(self) -> list[range]:
-        """The paged layout. A page would rather open with a new day, document or session, then with a new message."""
-        priorities = [
-            opens << 33 | (entry.chunk.start == 0) << 32 | entry.digest
-            for entry, opens in zip(self._entries, self._opens_run, strict=True)
-        ]
-        return cut_pages(self.sizes, priorities, self._page_tokens)
-
-    @cached_property
-    def page_of(self) -> Tensor:
-        return torch.repeat_interleave(torch.tensor([len(page) for page in self.pages], dtype=torch.long))
-
-    @cached_property
-    def page_sizes(self) -> Tensor:
-        return torch.tensor([sum(self.sizes[page.start : page.stop]) for page in self.pages])
 
 
 def _chunks(row: int, message: Message, derived: Derived) -> Iterator[Chunk]:

@@ -19,7 +19,7 @@ def export_line(message: Message) -> str:
     """In ASCII, so that no terminal, pipe or locale can change it or be driven by it."""
     record = {field.name: getattr(message, field.name) for field in fields(message)}
     record["time"] = message.time and message.time.isoformat()
-    return json.dumps({MARK: VERSION} | {key: value for key, value in record.items() if value not in (None, {})})
+    return json.dumps({MARK: VERSION} | {key: value for key, value in record.items() if value not in (None, {}, False)})
 
 
 def exported_fields(record: Mapping[str, Any]) -> dict[str, Any]:

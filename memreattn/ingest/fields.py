@@ -21,6 +21,7 @@ _NAMES = {
     "metadata": "metadata",
     "source": "source",
     "title": "title",
+    "pinned": "pinned",
 }
 _FIELDS = {name: (field, rank) for field, names in _NAMES.items() for rank, name in enumerate(names.split())}
 

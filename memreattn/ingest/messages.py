@@ -83,6 +83,7 @@ def from_fields(fields: Mapping[str, Any], *, session: str | None = None, time: 
         session=to_label(fields.get("session"), "session") or to_label(session, "session"),
         source=to_label(fields.get("source"), "source"),
         title=to_label(fields.get("title"), "title"),
+        pinned=fields.get("pinned") is True,
     )
 
 

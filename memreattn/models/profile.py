@@ -22,6 +22,8 @@ class Profile(BaseModel, frozen=True, extra="forbid"):
     layout: Literal["paged", "whole"] = "paged"
     """A profile's "whole" holds only while the history fits the model's context."""
     page_tokens: int = 512
+    relevant_attention: float | None = None
+    """How much a query attends beyond the background, at the least, when the history holds something for it."""
     sources: dict[str, str] = Field(default_factory=dict)
 
     def save(self) -> Path:
@@ -48,7 +50,8 @@ def load_profile(settings: Settings) -> Profile:
         raise ModelError(f"{settings.model!r} has no head {min(absent)}: it has {layers} layers of {width}, from 0.")
     chosen = {"heads": heads, "layout": settings.layout, "page_tokens": settings.page_tokens}
     profile = known or Profile(model=settings.model, heads=heads)
-    return profile.model_copy(update={field: value for field, value in chosen.items() if value})
+    uncalibrated = {"relevant_attention": None} if settings.heads else {}
+    return profile.model_copy(update={field: value for field, value in chosen.items() if value} | uncalibrated)
 
 
 def _known_profile(model: str) -> Profile | None:

@@ -42,6 +42,8 @@ class Branch:
     start: int
     ids: Sequence[int]
     scored_rows: int = 0
+    visible: Tensor | None = None
+    """The positions in `past` that it may see, if not all."""
     kv: KV = field(default_factory=list)
     gazes: dict[int, Gaze] = field(default_factory=dict)
 
@@ -99,12 +101,14 @@ def _attention(
     for branch, scaled_queries, queries, own_keys, own_values in pieces:
         keys, values = [own_keys], [own_values]
         if branch.start:
-            keys.insert(0, branch.past[layer][0][:, : branch.start])
-            values.insert(0, branch.past[layer][1][:, : branch.start])
+            seen = slice(branch.start) if branch.visible is None else branch.visible
+            keys.insert(0, branch.past[layer][0][:, seen])
+            values.insert(0, branch.past[layer][1][:, seen])
         if not branch.scored_rows:
             branch.kv.append((torch.cat(keys, 1), torch.cat(values, 1)))
         elif layer in chosen:
-            branch.gazes[layer] = _gaze(queries[:, -branch.scored_rows :], scaling, keys[0], own_keys, chosen[layer])
+            page_keys = branch.past[layer][0][:, : branch.start]
+            branch.gazes[layer] = _gaze(queries[:, -branch.scored_rows :], scaling, page_keys, own_keys, chosen[layer])
         if not is_last:
             outputs.append(attend(scaled_queries, keys, values))
     if is_last:

@@ -16,7 +16,7 @@ from memreattn.reader.prompt import PagePrompt, Prompts, QueryPrompt
 from memreattn.reader.readout import attention_by_head
 from memreattn.scoring import Reading
 from memreattn.settings import Settings
-from memreattn.types import Chunk, Message
+from memreattn.types import Chunk
 
 _TOKENS_IN_A_PASS = 2048
 _PAGE_BYTES_IN_A_PASS = 2**29  # What a long read may hold on to beyond the cache.
@@ -41,8 +41,8 @@ class Reader:
         rows = [probe.scored_rows for probe in self.prompts.probes]
         self._probe_weights = torch.cat([torch.full([count], 1 / count / len(rows)) for count in rows])
 
-    def query(self, text: str, history: Sequence[Message] = ()) -> QueryPrompt:
-        """The query's tokens. It may take a quarter of the model's context."""
+    def check(self, text: str) -> None:
+        """A query may take a quarter of the model's context."""
         limit = self.context_tokens // 4
         # The count of characters refuses a huge query without tokenizing it.
         if len(text) > 32 * limit or self.tokenizer.count(text) > limit:
@@ -50,39 +50,44 @@ class Reader:
                 f"The query has {len(text):,} characters, which is over the limit of {limit:,} tokens. "
                 "Shorten it, or store the long text and ask about it."
             )
-        return self.prompts.query(text, history)
 
-    def read(self, pages: Sequence[Sequence[Chunk]], query: QueryPrompt, *, by_head: bool = False) -> Reading:
-        """The query's attention on `pages`, whose chunks are numbered straight through."""
+    def read(
+        self,
+        pages: Sequence[Sequence[Chunk]],
+        query: QueryPrompt,
+        shown: Tensor | None = None,
+        *,
+        by_head: bool = False,
+    ) -> Reading:
+        """The query's attention on `pages`. It sees only the chunks that are `shown`, numbered straight through."""
         if not pages:
             return Reading.of_nothing()
+        sizes = [len(page) for page in pages]
+        shown = torch.ones(sum(sizes), dtype=torch.bool) if shown is None else shown
         cold_pages = sum(not self._is_cached(chunks) for chunks in pages)
-        seen: dict[int, tuple[PagePrompt, Gazes, Gazes]] = {}
-        for group in self._prefilled(pages, len(query.ids)):
-            branches = [self._branch(page, query) for page in group.values()]
-            self._decoder.run(branches, self._heads)
-            for (number, page), branch in zip(group.items(), branches, strict=True):
-                seen[number] = page.prompt, branch.gazes, page.probes
-        prompts, asked, probed = zip(*(seen[number] for number in range(len(pages))), strict=True)
-        attention = self._on_chunks(prompts, asked, torch.full([query.scored_rows], 1 / query.scored_rows), by_head)
-        background = self._on_chunks(prompts, probed, self._probe_weights, by_head)
+        prompts, asked, probed = zip(*self._gazes(pages, query, shown.split(sizes)), strict=True)
+        chunk = torch.cat(
+            [prompt.chunk + first for prompt, first in zip(prompts, accumulate(sizes, initial=0), strict=False)]
+        )
+        query_weights = torch.full([query.scored_rows], 1 / query.scored_rows)
+        attention = self._on_chunks(prompts, asked, query_weights, shown[chunk], by_head)
+        background = self._on_chunks(prompts, probed, self._probe_weights, shown[chunk], by_head)
         if not attention.isfinite().all():
             raise ModelError("The model's attention overflowed. Set dtype to 'bfloat16' or 'float32'.")
-        first_chunks = list(accumulate(map(len, pages), initial=0))
         return Reading(
             attention=attention.sum(0),
             background=background.sum(0),
-            chunk=torch.cat([prompt.chunk + first for prompt, first in zip(prompts, first_chunks, strict=False)]),
+            chunk=chunk,
             span=torch.cat([prompt.span for prompt in prompts]),
             token_id=torch.cat([prompt.token_id for prompt in prompts]),
             word_id=torch.cat([prompt.word_id for prompt in prompts]),
             query_token_id=query.token_id,
             query_word_id=query.word_id,
-            n_chunks=first_chunks[-1],
+            n_chunks=len(shown),
             n_pages=len(pages),
             cold_pages=cold_pages,
             by_head=(attention - background)[self._profile_order] if by_head else None,
-        )
+        ).only(shown)
 
     def warm(self, pages: Sequence[Sequence[Chunk]]) -> None:
         """Prefill pages, the last first, until one more might push an earlier one out of the cache."""
@@ -93,6 +98,18 @@ class Reader:
                 bar.update()
                 if (room := room - size) < 2 * size:
                     break
+
+    def _gazes(
+        self, pages: Sequence[Sequence[Chunk]], query: QueryPrompt, shown: Sequence[Tensor]
+    ) -> list[tuple[PagePrompt, Gazes, Gazes]]:
+        """For each page: its prompt, the query's gaze and the probes'. The rest of its KV state can then go."""
+        seen = {}
+        for group in self._prefilled(pages, len(query.ids)):
+            branches = [self._branch(page, query, shown[number]) for number, page in group.items()]
+            self._decoder.run(branches, self._heads)
+            for (number, page), branch in zip(group.items(), branches, strict=True):
+                seen[number] = page.prompt, branch.gazes, page.probes
+        return [seen[number] for number in range(len(pages))]
 
     def _prefilled(self, pages: Sequence[Sequence[Chunk]], query_tokens: int) -> Iterator[dict[int, Page]]:
         """Pages by number, a pass's worth at a time. Cached ones come first, before a new one can evict them."""
@@ -135,18 +152,20 @@ class Reader:
         self.cache.put(page)
         return page
 
-    def _branch(self, page: Page, query: QueryPrompt) -> Branch:
+    def _branch(self, page: Page, query: QueryPrompt, shown: Tensor) -> Branch:
         start = page.prompt.cue_start if query.replaces_cue else len(page.prompt.ids)
         self._check_fits(start + len(query.ids))
-        return Branch(page.kv, start, query.ids, query.scored_rows)
+        hidden = page.prompt.position[~shown[page.prompt.chunk]]
+        visible = torch.ones(start).index_fill(0, hidden, 0).nonzero()[:, 0] if len(hidden) else None
+        return Branch(page.kv, start, query.ids, query.scored_rows, visible)
 
     def _on_chunks(
-        self, prompts: Sequence[PagePrompt], gazes: Sequence[Gazes], row_weights: Tensor, by_head: bool
+        self, prompts: Sequence[PagePrompt], gazes: Sequence[Gazes], row_weights: Tensor, shown: Tensor, by_head: bool
     ) -> Tensor:
         """`[heads or layers, tokens inside chunks]`. Reducing layer by layer lets all heads of a long page fit."""
         starts = accumulate((page[min(self._heads)].keys.shape[1] for page in gazes), initial=0)
         inside = torch.cat([prompt.position + start for prompt, start in zip(prompts, starts, strict=False)])
-        layers = (attention_by_head(gazes, layer, row_weights)[:, inside] for layer in self._heads)
+        layers = (attention_by_head(gazes, layer, row_weights, inside[~shown])[:, inside] for layer in self._heads)
         return torch.cat([layer if by_head else layer.sum(0, keepdim=True) for layer in layers])
 
     def _check_fits(self, tokens: int) -> None:

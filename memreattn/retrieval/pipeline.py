@@ -5,19 +5,19 @@ from itertools import chain
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from memreattn.index import Index, Indexer, fill_pages, load_embedder, pick_pages
-from memreattn.index.index import Arrangement
+from memreattn.index.arrangement import Arrangement
 from memreattn.models import load_profile, pick_hardware
 from memreattn.reader import Reader
 from memreattn.reader.prompt import QueryPrompt
+from memreattn.retrieval.query import Query
 from memreattn.retrieval.ranking import SearchReading
-from memreattn.scoring import shortlist_scores
+from memreattn.retrieval.relevance import judge_relevance
+from memreattn.retrieval.shortlist import Shortlist, chat_shortlist, plain_shortlist
 from memreattn.settings import Settings
 from memreattn.types import Message
 
-_HISTORY_WEIGHT = 0.3
 _QUERY_ROOM_STEP = 128
 
 
@@ -31,9 +31,9 @@ class Pipeline:
         self._reads_everything = reads_everything
         reads_all = settings.read_tokens != 0 and (reads_everything or settings.layout == "whole")
         needs_shortlist = settings.fusion or not reads_all
-        self._embedder = load_embedder(settings.embedder, hardware) if needs_shortlist else None
+        self.embedder = load_embedder(settings.embedder, hardware) if needs_shortlist else None
         chunk_tokens = settings.chunk_tokens or self.reader.context_tokens // 2
-        self.indexer = Indexer(self.reader.tokenizer, chunk_tokens, self._embedder)
+        self.indexer = Indexer(self.reader.tokenizer, chunk_tokens, self.embedder)
 
     def new_index(self) -> Index:
         return Index(self.indexer, self.profile.page_tokens)
@@ -48,7 +48,7 @@ class Pipeline:
         if self.settings.read_tokens == 0:
             return
         arrangement = index.arrangement
-        pages = self._whole_pages(arrangement, self.reader.query("N/A")) or arrangement.pages
+        pages = self._whole_pages(arrangement, self.reader.prompts.query("N/A")) or arrangement.pages
         self.reader.warm([arrangement.chunks[page.start : page.stop] for page in pages])
 
     def read(
@@ -59,37 +59,37 @@ class Pipeline:
         history: Sequence[Message] = (),
         by_head: bool = False,
     ) -> SearchReading:
-        """`passes`, `[chunks]`, says which chunks may be hits. The others are seen on their pages, but not scored."""
-        query, arrangement = self.reader.query(text, history), index.arrangement
-        passes = torch.ones(len(arrangement.chunks), dtype=torch.bool) if passes is None else passes
-        candidates = passes.nonzero()[:, 0]
-        signals = self._shortlist(index, text, candidates, history)
+        """`passes`, `[chunks]`, says which chunks may be hits. The query sees no others."""
+        self.reader.check(text)
+        query = Query(text, history).focused() if self.settings.chat_rules else Query(text, history)
+        prompt, arrangement = self.reader.prompts.query(*query), index.arrangement
+        shown = torch.ones(len(arrangement.chunks), dtype=torch.bool) if passes is None else passes.clone()
+        candidates = shown.nonzero()[:, 0]
+        if shortlist := self._shortlist(index, query, candidates):
+            shown[candidates] = ~shortlist.is_set_aside
         pages = []
         if len(candidates) and self.settings.read_tokens != 0:
-            pages = self._whole_pages(arrangement, query) or self._picked_pages(arrangement, candidates, signals)
-            pages = [page for page in pages if passes[page.start : page.stop].any()]
-        reading = self.reader.read(
-            [arrangement.chunks[page.start : page.stop] for page in pages], query, by_head=by_head
-        )
+            pages = self._whole_pages(arrangement, prompt) or self._picked_pages(arrangement, candidates, shortlist)
+            pages = [page for page in pages if shown[page.start : page.stop].any()]
         on_pages = torch.tensor(list(chain(*pages)), dtype=torch.long)
+        chunks = [arrangement.chunks[page.start : page.stop] for page in pages]
+        reading = self.reader.read(chunks, prompt, shown[on_pages], by_head=by_head)
         return SearchReading(
-            **vars(reading.only(passes[on_pages])),
+            **vars(reading),
             settings=self.settings,
-            history=arrangement.chunks,
+            arrangement=arrangement,
             candidates=candidates,
-            shortlist=signals,
-            read=torch.searchsorted(candidates, on_pages[passes[on_pages]]),
+            shortlist=shortlist,
+            read=torch.searchsorted(candidates, on_pages[shown[on_pages]]),
+            relevance=judge_relevance(query, index, shortlist, reading, self.profile, self.settings),
         )
 
-    def _shortlist(self, index: Index, text: str, candidates: Tensor, history: Sequence[Message]) -> dict[str, Tensor]:
-        if not self._embedder or not len(candidates):
-            return {}
-        if history:
-            asked, recent = self._embedder.queries([text, "\n".join(turn.content[-500:] for turn in history[-2:])])
-            vector = normalize(asked + _HISTORY_WEIGHT * recent, dim=0)
-        else:
-            vector = self._embedder.queries([text])[0]
-        return index.signals(text, vector, candidates)
+    def _shortlist(self, index: Index, query: Query, candidates: Tensor) -> Shortlist | None:
+        if not self.embedder or not len(candidates):
+            return None
+        if self.settings.chat_rules:
+            return chat_shortlist(index, self.embedder, query, candidates)
+        return plain_shortlist(index, self.embedder, query.text, candidates)
 
     def _whole_pages(self, arrangement: Arrangement, query: QueryPrompt) -> list[range] | None:
         """None if the paged layout applies. Unless the settings insist, "whole" holds only while one page is enough."""
@@ -103,11 +103,11 @@ class Pipeline:
         pages = fill_pages([size + numbering for size in arrangement.sizes], capacity)
         return pages if len(pages) == 1 or self.settings.layout == "whole" else None
 
-    def _picked_pages(self, arrangement: Arrangement, candidates: Tensor, signals: dict[str, Tensor]) -> list[range]:
-        if self._reads_everything:
+    def _picked_pages(self, arrangement: Arrangement, candidates: Tensor, shortlist: Shortlist | None) -> list[range]:
+        if self._reads_everything or not shortlist:
             return arrangement.pages
         budget = self.settings.read_tokens or _read_budget(arrangement.tokens)
-        picked = pick_pages(arrangement.page_of[candidates], shortlist_scores(signals), arrangement.page_sizes, budget)
+        picked = pick_pages(arrangement.page_of[candidates], shortlist.scores(), arrangement.page_sizes, budget)
         return [arrangement.pages[number] for number in sorted(picked)]
 
 

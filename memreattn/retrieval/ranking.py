@@ -1,7 +1,7 @@
 """From a reading to hits."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import isnan
 from typing import TypedDict, Unpack
@@ -10,7 +10,9 @@ import torch
 from torch import Tensor
 
 from memreattn.errors import InputError
-from memreattn.scoring import Match, Reading, attention_signals, best_first, fuse, shortlist_scores
+from memreattn.index.arrangement import Arrangement
+from memreattn.retrieval.shortlist import Shortlist
+from memreattn.scoring import Match, Reading, attention_signals, best_first
 from memreattn.settings import Settings
 from memreattn.types import Chunk, Hit
 
@@ -30,19 +32,21 @@ class SearchReading(Reading):
     """A `Reading` with the rest of its search, so that it can be scored in any way without the model."""
 
     settings: Settings = field(repr=False)
-    history: Sequence[Chunk] = field(repr=False)
+    arrangement: Arrangement = field(repr=False)
     """Every chunk of the user's, in order."""
     candidates: Tensor
-    """The positions in `history` of the chunks that pass the filters."""
-    shortlist: dict[str, Tensor]
-    """The candidates' `dense` and `bm25` scores. Empty if the settings need no shortlist."""
+    """The positions in `arrangement` of the chunks that pass the filters."""
+    shortlist: Shortlist | None
+    """The candidates' scores without attention, if the settings need them."""
     read: Tensor
     """`[n_chunks]`: which candidates were read."""
+    relevance: float
+    """From 0 to 1: how likely the history is to hold anything for the query."""
 
     @property
     def chunks(self) -> list[Chunk]:
         """The chunks that were read, as `chunk` numbers them."""
-        return [self.history[position] for position in self.candidates[self.read].tolist()]
+        return self.arrangement.at(self.candidates[self.read])
 
     def rank(self, k: int | None = None, **steps: Unpack[Steps]) -> list[Hit]:
         """The best `k` candidates (all, by default)."""
@@ -53,35 +57,63 @@ class SearchReading(Reading):
         """Every candidate's score, and its named parts. A part that comes from attention is NaN where none was read."""
         if unknown := steps.keys() - Steps.__annotations__.keys():
             raise InputError(f"Unknown step {min(unknown)!r}. The steps are {', '.join(Steps.__annotations__)}.")
-        unread = torch.full(self.candidates.shape, torch.nan)
-        cheap = shortlist_scores(self.shortlist) if self.shortlist else torch.zeros_like(unread)
+        shortlist, nowhere = self.shortlist, torch.full(self.candidates.shape, torch.nan)
+        signals = shortlist.signals | shortlist.bonuses if shortlist else {}
         if not self.n_chunks:
-            return cheap, self.shortlist
-        fusion = steps.get("fusion", self.settings.fusion)
-        if fusion and not self.shortlist:
+            return shortlist.scores() if shortlist else nowhere, signals
+        idf, entropy = steps.get("idf", self.settings.idf), steps.get("entropy", self.settings.entropy)
+        parts = attention_signals(self, idf=idf, entropy=entropy, match=steps.get("match", "token"))
+        signals = {name: nowhere.index_put((self.read,), part) for name, part in parts.items()} | signals
+        if not steps.get("fusion", self.settings.fusion):
+            return self._before_the_unread(parts["reattn"]), signals
+        if not shortlist:
             raise InputError("This reading has no shortlist to fuse with. Read again with the setting fusion=True.")
-        parts = attention_signals(
-            self,
-            idf=steps.get("idf", self.settings.idf),
-            entropy=steps.get("entropy", self.settings.entropy),
-            match=steps.get("match", "token"),
-        )
-        signals = {name: unread.index_put((self.read,), part) for name, part in parts.items()} | self.shortlist
-        of_read = fuse({name: part[self.read] for name, part in signals.items()}) if fusion else parts["reattn"]
-        # Candidates that were not read follow the rest, in the shortlist's order.
-        return (cheap - cheap.max() + of_read.min() - 1).index_put((self.read,), of_read), signals
+        scores = self._before_the_unread(shortlist.fused(self.read, parts["reattn"], self.settings.attention_weight))
+        # An echo was not read, but the reply that it got may be the evidence.
+        return shortlist.with_replies(scores.where(~shortlist.is_echo, scores.max() / 2)), signals
+
+    def evidence(self, k: int) -> list[Hit]:
+        """What a context is packed from, the most needed first.
+
+        That is every pinned chunk and then, unless nothing is relevant, the best `k`, each with the question or reply
+        that completes it.
+        """
+        pinned = [_hit(self.arrangement.chunks[at], at, 0.0, {}) for at in self.arrangement.pinned]
+        if self.relevance < self.settings.min_relevance:
+            return pinned
+        scores, signals = self.score()
+        order = best_first(scores)[:k]
+        if self.shortlist and (turns := self.shortlist.turns):
+            order = order[~self.shortlist.is_set_aside[order]]
+            is_paired = turns.needs_its_question & ~self.shortlist.is_set_aside.roll(1)
+            question = torch.where(is_paired[order], order - 1, order)
+            reply = torch.where(is_paired.roll(-1)[order], order + 1, order)
+            order = torch.tensor(
+                list(dict.fromkeys(torch.stack([order, reply, question], 1).flatten().tolist())), dtype=torch.long
+            )
+        return pinned + [hit for hit in self.hits(order, scores, signals) if not hit.pinned]
 
     def hits(self, order: Tensor, scores: Tensor, signals: Mapping[str, Tensor]) -> list[Hit]:
         """The candidates in `order`, as hits."""
-        parts = {name: part[order].tolist() for name, part in signals.items()}
+        rows = zip(
+            self.candidates[order].tolist(),
+            *(each[order].tolist() for each in (scores, *signals.values())),
+            strict=True,
+        )
         return [
             _hit(
-                self.history[position], position, score, {name: p[at] for name, p in parts.items() if not isnan(p[at])}
+                self.arrangement.chunks[at],
+                at,
+                score,
+                {n: v for n, v in zip(signals, parts, strict=True) if not isnan(v)},
             )
-            for at, (position, score) in enumerate(
-                zip(self.candidates[order].tolist(), scores[order].tolist(), strict=True)
-            )
+            for at, score, *parts in rows
         ]
+
+    def _before_the_unread(self, read_scores: Tensor) -> Tensor:
+        """Every candidate's score. Those that were not read follow the rest, in the shortlist's order."""
+        cheap = self.shortlist.fused() if self.shortlist else torch.zeros(len(self.candidates))
+        return (cheap - cheap.max() + read_scores.min() - 1).index_put((self.read,), read_scores)
 
 
 def _hit(chunk: Chunk, position: int, score: float, signals: dict[str, float]) -> Hit:
@@ -102,4 +134,5 @@ def _hit(chunk: Chunk, position: int, score: float, signals: dict[str, float]) -
         title=message.title,
         page=chunk.page,
         position=position,
+        pinned=message.pinned,
     )

@@ -1,5 +1,6 @@
 """Retrieval over a store: each user's index, kept in step with it."""
 
+import logging
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,6 +11,8 @@ from torch import Tensor
 
 from memreattn.errors import StoreError
 from memreattn.index import Index
+from memreattn.index.arrangement import Arrangement
+from memreattn.index.wording import is_mostly_english
 from memreattn.progress import progress_bar
 from memreattn.retrieval.pipeline import Pipeline
 from memreattn.retrieval.ranking import SearchReading
@@ -18,6 +21,7 @@ from memreattn.store import Revision, Selection, Store, Stored
 from memreattn.types import Message
 
 _CHARACTERS_BETWEEN_SAVES = 200_000
+_LANGUAGE_SAMPLE = 100
 
 
 @dataclass
@@ -26,6 +30,7 @@ class _UserIndex:
     revision: Revision = field(default_factory=Revision)
     lock: threading.Lock = field(default_factory=threading.Lock)
     holds_removed: bool = False
+    was_told_of_language: bool = False
 
 
 class StoreRetriever:
@@ -39,11 +44,23 @@ class StoreRetriever:
             self._pipeline.warm(index)
 
     def read(
-        self, user: str, query: str, selection: Selection, history: Sequence[Message], by_head: bool = False
+        self,
+        user: str,
+        query: str,
+        selection: Selection,
+        history: Sequence[Message],
+        *,
+        by_head: bool = False,
+        is_turn: bool = False,
     ) -> SearchReading:
-        self._pipeline.reader.query(query)  # Refuse one that is too long before any indexing.
+        """With `is_turn`, the query may have been stored just now, and is then no evidence for itself."""
+        self._pipeline.reader.check(query)  # Before any indexing.
         with self._current_index(user) as index:
-            return self._pipeline.read(index, query, self._passes(user, index, selection, history), history, by_head)
+            passes = self._passes(user, index, selection, history)
+            if is_turn:
+                passes &= _other_than_the_turn(index.arrangement, query)
+                history = history[:-1] if history and history[-1].content.strip() == query else history
+            return self._pipeline.read(index, query, passes, history, by_head)
 
     def drop_removed(self, user: str) -> None:
         """Let go of deleted messages now or, if a search is under way, as it ends."""
@@ -59,9 +76,25 @@ class StoreRetriever:
                 # Indexing can take minutes, and what was forgotten meanwhile must not be found.
                 if self._catch_up(user, state):
                     self._catch_up(user, state)
+                    self._check_language(state)
                 yield state.index
         finally:
             self._drop_if_idle(user, state)
+
+    def _check_language(self, state: _UserIndex) -> None:
+        embedder, chunks = self._pipeline.embedder, state.index.arrangement.chunks
+        sample = (chunk.text for chunk in chunks[:: len(chunks) // _LANGUAGE_SAMPLE + 1])
+        if (
+            embedder
+            and embedder.knows_only_english
+            and not state.was_told_of_language
+            and not is_mostly_english(sample)
+        ):
+            state.was_told_of_language = True
+            logging.getLogger("memreattn").warning(
+                'This history is mostly not English, and the embedder knows no other language. Use preset="multilingual" '
+                "(--preset multilingual) to find more."
+            )
 
     def _drop_if_idle(self, user: str, state: _UserIndex) -> None:
         while state.holds_removed and state.lock.acquire(blocking=False):
@@ -114,6 +147,13 @@ class StoreRetriever:
             repeated = [row for row, content in said.items() if content.strip() in recent]
             passes &= ~torch.isin(arrangement.rows, torch.tensor(repeated, dtype=torch.long))
         return passes
+
+
+def _other_than_the_turn(arrangement: Arrangement, query: str) -> Tensor:
+    """`[chunks]`: all but the message that was stored last, if that is the user saying the query."""
+    is_newest = arrangement.rows == arrangement.rows.max() if arrangement.chunks else arrangement.rows.bool()
+    turn = [chunk.message for chunk in arrangement.at(is_newest.nonzero()[:1, 0])]
+    return ~is_newest | (not any(message.role == "user" and message.content.strip() == query for message in turn))
 
 
 def _by_size(messages: list[Stored]) -> Iterator[list[Stored]]:

@@ -31,6 +31,7 @@ class Columns(NamedTuple):
     name: str | None
     title: str | None
     metadata: str | None
+    pinned: bool | None
     content: str
 
 
@@ -60,6 +61,7 @@ def to_message(row: Row[Any]) -> Message:
         session=row.session,
         source=row.source,
         title=row.title,
+        pinned=bool(row.pinned),
     )
 
 

@@ -1,6 +1,6 @@
 """The tables as they are today. `migrations` builds them."""
 
-from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -34,6 +34,7 @@ messages = Table(
     Column("name", Text),
     Column("title", Text),
     Column("metadata", Text),
+    Column("pinned", Boolean),  # True or null.
     Column("content", Text, nullable=False),
     Index("messages_by_id", "user", "id", unique=True),
     Index("messages_in_order", "user", "instant", "arrival"),

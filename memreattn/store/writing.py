@@ -79,6 +79,7 @@ class Writer:
             message.name,
             message.title,
             to_json(message.metadata),
+            message.pinned or None,
             message.content,
         )
 

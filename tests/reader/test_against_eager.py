@@ -37,7 +37,7 @@ def reader_and_heads(**keywords):
 @pytest.mark.parametrize("style", ["chat", "paper"])
 def test_pages_of_unequal_length_cold_then_cached_then_appended(style):
     reader, heads = reader_and_heads(prompt=style)
-    query, pages = reader.query(QUERY), [CHUNKS[:3], CHUNKS[3:4]]
+    query, pages = reader.prompts.query(QUERY), [CHUNKS[:3], CHUNKS[3:4]]
     cold, cached = (reader.read(pages, query, by_head=True) for _ in range(2))
     assert (cold.cold_pages, cached.cold_pages) == (2, 0)
     assert_matches(cold, SMALL_MODEL, heads, pages, QUERY, style)
@@ -101,7 +101,7 @@ def test_each_family_in_small_pieces(family, tmp_path, monkeypatch):
     name = save_tiny(tmp_path, family, **FAMILY_OPTIONS.get(family, {}))
     reader, heads = reader_and_heads(model=name, heads=[(1, 3), (0, 1), (1, 0), (1, 2)], cache_bytes=0)
     pages = [CHUNKS[:3], CHUNKS[3:4], CHUNKS[4:]]
-    assert_matches(reader.read(pages, reader.query(QUERY), by_head=True), name, heads, pages, QUERY)
+    assert_matches(reader.read(pages, reader.prompts.query(QUERY), by_head=True), name, heads, pages, QUERY)
 
 
 @pytest.mark.parametrize(
@@ -139,5 +139,5 @@ def test_the_dtype_picked_for_each_device_stays_close_to_float32(device):
     if device != "cpu" and not getattr(torch, device).is_available():
         pytest.skip(f"no {device} device")
     readers = [reader_and_heads()[0], reader_and_heads(device=device, dtype="auto")[0]]
-    exact, quick = (reader.read([CHUNKS[:3], CHUNKS[3:]], reader.query(QUERY)).attention for reader in readers)
+    exact, quick = (reader.read([CHUNKS[:3], CHUNKS[3:]], reader.prompts.query(QUERY)).attention for reader in readers)
     assert (exact - quick).abs().sum() < 0.1 * exact.sum()

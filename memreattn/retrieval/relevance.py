@@ -1,0 +1,45 @@
+"""Deciding that a history has nothing for a query. Lost evidence costs more than idle context, so doubt means 1."""
+
+import numpy as np
+
+from memreattn.index import Index
+from memreattn.index.terms import terms
+from memreattn.index.wording import is_small_talk, question_share, refers_back
+from memreattn.models import Profile
+from memreattn.retrieval.query import Query
+from memreattn.retrieval.shortlist import Shortlist
+from memreattn.scoring import Reading
+from memreattn.scoring.conversation import MOSTLY
+from memreattn.scoring.relevance import relevance
+from memreattn.settings import Settings
+
+# For each embedder that has been measured: the best cosine that chance gives with one chunk, and with 1,400 or more.
+_COSINE_BY_CHANCE = {"intfloat/e5-small-v2": (0.755, 0.835)}
+# Words with which people ask about the history as a whole. That it lacks them says nothing.
+_ABOUT_THE_HISTORY = set(
+    terms(
+        "know remember recall talk discuss say said tell told mention chat conversation happen summary summarize "
+        "summarise main point idea topic theme document text book file story last time far anything everything"
+    )
+)
+
+
+def judge_relevance(
+    query: Query, index: Index, shortlist: Shortlist | None, reading: Reading, profile: Profile, settings: Settings
+) -> float:
+    """0 for small talk. Measured only for a question that stands alone and has a word that the history lacks."""
+    if not shortlist or not shortlist.turns:
+        return 1.0
+    if is_small_talk(query.text):
+        return 0.0
+    cosines, attention = _COSINE_BY_CHANCE.get(settings.embedder), profile.relevant_attention
+    if not (cosines and attention and reading.n_chunks) or shortlist.legibility < 0.9:
+        return 1.0
+    stands_alone = question_share(query.text) > MOSTLY and not (query.lead_up and refers_back(query.text))
+    if not stands_alone or all(map(index.frequency, set(terms(query.text)) - _ABOUT_THE_HISTORY)):
+        return 1.0
+    telling = ~(shortlist.is_set_aside | shortlist.turns.is_idle)
+    best = float(shortlist.signals["dense"].where(telling, -1).max())
+    beyond_background = float((reading.attention - reading.background).clamp(min=0).sum())
+    by_chance = float(np.interp(np.log(len(telling)), np.log([1, 1400]), cosines))
+    return relevance(best - by_chance, beyond_background / attention)

@@ -1,0 +1,48 @@
+"""Chunks that would crowd out evidence: echoes of the query, and one thing said many times."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from torch import Tensor
+
+from memreattn.index.terms import terms
+from memreattn.index.wording import words
+from memreattn.types import Chunk
+
+_ALIKE = 0.45  # A cosine, once the history's mean vector is taken away.
+_FEWEST_VARIANTS = 4
+_RARE = 2  # A term in no more chunks than this is news.
+
+
+def is_echo(chunk: Chunk, query: str) -> bool:
+    """Whether a question repeats the query, with at most a few words around it."""
+    asked, said = words(query), words(chunk.text)
+    return len(said) <= len(asked) + 8 and f" {' '.join(asked)} " in f" {' '.join(said)} "
+
+
+def repeats(
+    chunks: Sequence[Chunk], centred: Tensor, query: str, frequency: Callable[[str], int]
+) -> Iterator[list[int]]:
+    """Groups of `chunks`, which come best first, that say the same thing.
+
+    Closeness is not enough, since "I live in Lisbon" is close to "I live in Berlin". A group also shares the term
+    that most sets it apart from the history ("Berlin"), and no member has a rare word of its own.
+    """
+    alike = centred @ centred.T > _ALIKE
+    crowded = (alike.sum(1) >= _FEWEST_VARIANTS).nonzero()[:, 0].tolist()
+    said = {at: set(terms(chunks[at].text)) for at in crowded}
+    free = {at for at in crowded if all(frequency(term) > _RARE or term.isdigit() for term in said[at])}
+    asked = set(terms(query))
+    for leader in crowded:
+        if leader not in free:
+            continue
+        near = free.intersection(alike[leader].nonzero()[:, 0].tolist())
+        shared = Counter(term for at in near for term in sorted(said[at] & said[leader] - asked))
+        if key := max(shared, key=lambda term: shared[term] ** 2 / max(1, frequency(term)), default=None):
+            holders = {at for at in free if key in said[at]}
+            group = holders.intersection(alike[sorted(near & holders)].any(0).nonzero()[:, 0].tolist())
+        else:  # It says nothing but the query's own words.
+            group = {at for at in near if said[at] == said[leader]}
+        if len(group) >= _FEWEST_VARIANTS:
+            free -= group
+            yield sorted(group)

@@ -1,0 +1,112 @@
+"""Scoring every candidate without the reader: what decides which pages are read, and is fused with attention after."""
+
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from memreattn.index import Embedder, Index
+from memreattn.index.terms import identifiers
+from memreattn.index.wording import is_first_person, question_share, refers_back
+from memreattn.retrieval.query import Query
+from memreattn.retrieval.repeats import is_echo, repeats
+from memreattn.scoring import best_first, fuse, fusion_weights
+from memreattn.scoring.conversation import MOSTLY, Turns, credit_replies, soften, update_bonus
+from memreattn.scoring.reattn import idf_weights
+
+_EXAMINED = 400  # How many of the best are checked for echoes and repeats.
+_IDENTIFIER_WEIGHT = 12.0
+_LEAD_UP_WEIGHT, _FOLLOW_UP_WEIGHT = 0.1, 0.75
+_CHANGE = (
+    "That has changed. I have switched to a new one.",
+    "I moved, and it is different from now on.",
+    "I gave up the old one and replaced it.",
+)
+_NO_CHANGE = ("What did they talk about?", "When did that happen?", "Where did she go?", "What does he like to do?")
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """Every tensor is `[candidates]`. With the setting `chat_rules` off, only `signals` says anything."""
+
+    signals: dict[str, Tensor]
+    """`dense` and `bm25`, raw."""
+    is_echo: Tensor
+    is_repeat: Tensor
+    bonuses: dict[str, Tensor] = field(default_factory=dict)
+    """Added to fused scores, in their units."""
+    turns: Turns | None = None
+    legibility: float = 1.0
+    """The share of the query that the embedder can read."""
+
+    @property
+    def is_set_aside(self) -> Tensor:
+        """Not read, and ranked last."""
+        return self.is_echo | self.is_repeat
+
+    def scores(self) -> Tensor:
+        return self.with_replies(self.fused())
+
+    def fused(self, among: Tensor | slice = slice(None), reattn: Tensor | None = None, weight: float = 1) -> Tensor:
+        """The scores of some candidates, with their `reattn` at this `weight` if they were read."""
+        signals = {name: signal[among] for name, signal in self.signals.items()}
+        if reattn is not None:
+            signals["reattn"] = reattn if self.turns is None else soften(reattn)
+        fused = fuse(signals, fusion_weights(None if reattn is None else weight, self.legibility))
+        return sum((bonus[among] for bonus in self.bonuses.values()), fused)
+
+    def with_replies(self, scores: Tensor) -> Tensor:
+        """Every candidate's score once replies are credited, and what is set aside is put under all the rest."""
+        if self.turns is None:
+            return scores
+        scores = credit_replies(scores, self.turns)
+        return scores - (scores.max() - scores.min() + 1) * self.is_set_aside
+
+
+def plain_shortlist(index: Index, embedder: Embedder, query: str, candidates: Tensor) -> Shortlist:
+    signals = index.signals(query, embedder.queries([query])[0], candidates)
+    return Shortlist(signals, *torch.zeros(2, len(candidates), dtype=torch.bool))
+
+
+def chat_shortlist(index: Index, embedder: Embedder, query: Query, candidates: Tensor) -> Shortlist:
+    shortlist = plain_shortlist(index, embedder, query.text, candidates)
+    turns, bonuses = index.arrangement.turns.among(candidates), {}
+    if named := identifiers(query.text):
+        holds = torch.stack([index.holds(identifier, candidates) for identifier in named])
+        bonuses["identifier"] = _IDENTIFIER_WEIGHT * (idf_weights(holds.sum(1), len(candidates)) @ holds.float())
+    if lead_up := query.lead_up_text.strip():
+        weight = _FOLLOW_UP_WEIGHT if refers_back(query.text) else _LEAD_UP_WEIGHT
+        bonuses["lead_up"] = weight * plain_shortlist(index, embedder, lead_up, candidates).fused()
+    shortlist = replace(shortlist, bonuses=bonuses, turns=turns, legibility=embedder.legibility(query.text))
+
+    best = best_first(shortlist.fused())[:_EXAMINED]
+    best = best[turns.is_in_chat[best]]
+    chunks = dict(zip(best.tolist(), index.arrangement.at(candidates[best]), strict=True))
+    echoes, repeated = torch.zeros(2, len(candidates), dtype=torch.bool)
+    if question_share(query.text) > MOSTLY:
+        asked_before = best[(turns.is_from_user & (turns.asks > 0))[best]].tolist()
+        echoes[[at for at in asked_before if is_echo(chunks[at], query.text)]] = True
+    best = best[~echoes[best]]
+    centred = index.centred(candidates[best])
+    groups = [
+        best[group] for group in repeats([chunks[at] for at in best.tolist()], centred, query.text, index.frequency)
+    ]
+    signals = {name: signal.clone() for name, signal in shortlist.signals.items()}
+    for group in groups:  # The newest stands for them all, with the best of their signals.
+        repeated[group[group != group.max()]] = True
+        for signal in signals.values():
+            signal[group.max()] = signal[group].max()
+
+    facts = best[(turns.is_from_user & (turns.asks <= MOSTLY) & ~turns.is_idle)[best]]
+    if len(facts) and is_first_person(query.text):
+        fact = next((group for group in groups if facts[0] in group), facts[:1])
+        change = index.similarity(_change_direction(embedder), candidates)
+        topic = index.similarity(index.centred(candidates[fact]).mean(0), candidates)
+        bonuses = bonuses | {"update": update_bonus(change, topic, torch.arange(len(candidates)) > fact.min())}
+    return replace(shortlist, signals=signals, is_echo=echoes, is_repeat=repeated, bonuses=bonuses)
+
+
+@cache
+def _change_direction(embedder: Embedder) -> Tensor:
+    return embedder.queries(_CHANGE).mean(0) - embedder.queries(_NO_CHANGE).mean(0)

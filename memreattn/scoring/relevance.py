@@ -1,0 +1,17 @@
+"""Whether a history holds anything for a query at all. Unlike a score, this compares between searches."""
+
+import math
+
+_COSINE_STEP, _ATTENTION_STEP = 0.02, 0.35
+
+
+def relevance(cosine_over_midpoint: float, attention_over_midpoint: float) -> float:
+    """From 0 to 1. Either sign is enough, so it is under 0.5 only if both fall short of their midpoints.
+
+    They are the best cosine less its midpoint, and the query's attention beyond the background divided by its own.
+
+    >>> relevance(0.0, 0.5), round(relevance(-0.04, 0.5), 2), round(relevance(-0.04, 2.0), 2)
+    (0.5, 0.12, 0.88)
+    """
+    odds = max(cosine_over_midpoint / _COSINE_STEP, math.log(max(attention_over_midpoint, 1e-9)) / _ATTENTION_STEP)
+    return 1 / (1 + math.exp(-odds))
