@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from memreattn.index.pages import cut_pages
+from memreattn.index.terms import terms
 from memreattn.index.wording import is_non_answer, is_small_talk, question_share
 from memreattn.scoring.conversation import Turns
 from memreattn.types import DOCUMENT, Chunk
@@ -63,9 +64,15 @@ class Arrangement:
         ]
         """Each chunk's tokens in a prompt, with its line break and any heading."""
         self.tokens = sum(self.sizes)
+        self._terms: dict[int, set[str]] = {}
 
     def at(self, positions: Tensor) -> list[Chunk]:
         return [self.chunks[position] for position in positions.tolist()]
+
+    def terms_at(self, position: int) -> set[str]:
+        if position not in self._terms:
+            self._terms[position] = set(terms(self.chunks[position].text))
+        return self._terms[position]
 
     @cached_property
     def turns(self) -> Turns:

@@ -53,7 +53,7 @@ class Embedder:
         return self._embed([self._passage_prefix + text for text in texts])
 
     def legibility(self, text: str) -> float:
-        """The share of the text that is in the encoder's vocabulary and, for one that knows only English, its script."""
+        """How much of the text is in the encoder's vocabulary and, if it knows only English, in Latin script."""
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         unknown = {
             at

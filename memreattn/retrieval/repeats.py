@@ -1,10 +1,11 @@
 """Chunks that would crowd out evidence: echoes of the query, and one thing said many times."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 
 from torch import Tensor
 
+from memreattn.index import Index
 from memreattn.index.terms import terms
 from memreattn.index.wording import words
 from memreattn.types import Chunk
@@ -20,17 +21,16 @@ def is_echo(chunk: Chunk, query: str) -> bool:
     return len(said) <= len(asked) + 8 and f" {' '.join(asked)} " in f" {' '.join(said)} "
 
 
-def repeats(
-    chunks: Sequence[Chunk], centred: Tensor, query: str, frequency: Callable[[str], int]
-) -> Iterator[list[int]]:
-    """Groups of `chunks`, which come best first, that say the same thing.
+def repeats(index: Index, positions: Tensor, query: str) -> Iterator[list[int]]:
+    """Groups among `positions`, which come best first, that say the same thing.
 
     Closeness is not enough, since "I live in Lisbon" is close to "I live in Berlin". A group also shares the term
     that most sets it apart from the history ("Berlin"), and no member has a rare word of its own.
     """
+    centred, frequency = index.centred(positions), index.frequency
     alike = centred @ centred.T > _ALIKE
     crowded = (alike.sum(1) >= _FEWEST_VARIANTS).nonzero()[:, 0].tolist()
-    said = {at: set(terms(chunks[at].text)) for at in crowded}
+    said = dict(zip(crowded, map(index.arrangement.terms_at, positions[crowded].tolist()), strict=True))
     free = {at for at in crowded if all(frequency(term) > _RARE or term.isdigit() for term in said[at])}
     asked = set(terms(query))
     for leader in crowded:

@@ -70,41 +70,50 @@ def plain_shortlist(index: Index, embedder: Embedder, query: str, candidates: Te
 
 
 def chat_shortlist(index: Index, embedder: Embedder, query: Query, candidates: Tensor) -> Shortlist:
-    shortlist = plain_shortlist(index, embedder, query.text, candidates)
-    turns, bonuses = index.arrangement.turns.among(candidates), {}
-    if named := identifiers(query.text):
-        holds = torch.stack([index.holds(identifier, candidates) for identifier in named])
-        bonuses["identifier"] = _IDENTIFIER_WEIGHT * (idf_weights(holds.sum(1), len(candidates)) @ holds.float())
-    if lead_up := query.lead_up_text.strip():
-        weight = _FOLLOW_UP_WEIGHT if refers_back(query.text) else _LEAD_UP_WEIGHT
-        bonuses["lead_up"] = weight * plain_shortlist(index, embedder, lead_up, candidates).fused()
-    shortlist = replace(shortlist, bonuses=bonuses, turns=turns, legibility=embedder.legibility(query.text))
-
+    turns = index.arrangement.turns.among(candidates)
+    shortlist = replace(
+        plain_shortlist(index, embedder, query.text, candidates),
+        bonuses=_identifier_bonus(index, query.text, candidates) | _lead_up_bonus(index, embedder, query, candidates),
+        turns=turns,
+        legibility=embedder.legibility(query.text),
+    )
     best = best_first(shortlist.fused())[:_EXAMINED]
     best = best[turns.is_in_chat[best]]
-    chunks = dict(zip(best.tolist(), index.arrangement.at(candidates[best]), strict=True))
-    echoes, repeated = torch.zeros(2, len(candidates), dtype=torch.bool)
     if question_share(query.text) > MOSTLY:
-        asked_before = best[(turns.is_from_user & (turns.asks > 0))[best]].tolist()
-        echoes[[at for at in asked_before if is_echo(chunks[at], query.text)]] = True
-    best = best[~echoes[best]]
-    centred = index.centred(candidates[best])
-    groups = [
-        best[group] for group in repeats([chunks[at] for at in best.tolist()], centred, query.text, index.frequency)
-    ]
-    signals = {name: signal.clone() for name, signal in shortlist.signals.items()}
+        asked = best[(turns.is_from_user & (turns.asks > 0))[best]]
+        echoes = [is_echo(chunk, query.text) for chunk in index.arrangement.at(candidates[asked])]
+        shortlist.is_echo[asked] = torch.tensor(echoes, dtype=torch.bool)
+        best = best[~shortlist.is_echo[best]]
+
+    groups = [best[group] for group in repeats(index, candidates[best], query.text)]
     for group in groups:  # The newest stands for them all, with the best of their signals.
-        repeated[group[group != group.max()]] = True
-        for signal in signals.values():
+        shortlist.is_repeat[group] = group != group.max()
+        for signal in shortlist.signals.values():
             signal[group.max()] = signal[group].max()
 
     facts = best[(turns.is_from_user & (turns.asks <= MOSTLY) & ~turns.is_idle)[best]]
     if len(facts) and is_first_person(query.text):
-        fact = next((group for group in groups if facts[0] in group), facts[:1])
+        fact = candidates[next((group for group in groups if facts[0] in group), facts[:1])]
         change = index.similarity(_change_direction(embedder), candidates)
-        topic = index.similarity(index.centred(candidates[fact]).mean(0), candidates)
-        bonuses = bonuses | {"update": update_bonus(change, topic, torch.arange(len(candidates)) > fact.min())}
-    return replace(shortlist, signals=signals, is_echo=echoes, is_repeat=repeated, bonuses=bonuses)
+        topic = index.similarity(index.centred(fact).mean(0), candidates)
+        shortlist.bonuses["update"] = update_bonus(change, topic, candidates > fact.min())
+    return shortlist
+
+
+def _identifier_bonus(index: Index, query: str, candidates: Tensor) -> dict[str, Tensor]:
+    """Models confuse build-blue-116 with build-blue-117. An exact match does not."""
+    if not (named := identifiers(query)):
+        return {}
+    holds = torch.stack([index.holds(identifier, candidates) for identifier in named])
+    return {"identifier": _IDENTIFIER_WEIGHT * (idf_weights(holds.sum(1), len(candidates)) @ holds.float())}
+
+
+def _lead_up_bonus(index: Index, embedder: Embedder, query: Query, candidates: Tensor) -> dict[str, Tensor]:
+    """The recent turns count for much in a follow-up, and for little in what may be a change of topic."""
+    if not (lead_up := query.lead_up_text.strip()):
+        return {}
+    weight = _FOLLOW_UP_WEIGHT if refers_back(query.text) else _LEAD_UP_WEIGHT
+    return {"lead_up": weight * plain_shortlist(index, embedder, lead_up, candidates).fused()}
 
 
 @cache

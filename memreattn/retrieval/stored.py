@@ -92,8 +92,8 @@ class StoreRetriever:
         ):
             state.was_told_of_language = True
             logging.getLogger("memreattn").warning(
-                'This history is mostly not English, and the embedder knows no other language. Use preset="multilingual" '
-                "(--preset multilingual) to find more."
+                "This history is mostly not English, and the embedder knows no other language. "
+                'Use preset="multilingual" (--preset multilingual) to find more.'
             )
 
     def _drop_if_idle(self, user: str, state: _UserIndex) -> None:

@@ -59,6 +59,6 @@ def soften(attention: Tensor) -> Tensor:
 
 
 def update_bonus(tells_of_change: Tensor, like_the_fact: Tensor, is_later: Tensor) -> Tensor:
-    """Favours what came after a fact, is on its topic and tells of a change. Such news seldom uses the query's words."""
+    """Favours what came after a fact, is on its topic and tells of a change. That seldom has the query's words."""
     change, topic = standardised(tells_of_change, "dense"), standardised(like_the_fact, "dense")
     return (_CHANGE_WEIGHT * change + _TOPIC_WEIGHT * topic) * is_later
