@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from memreattn.arguments import Request, SearchOptions, checked_count, checked_where, names, optional_time
 from memreattn.errors import InputError
 from memreattn.ingest import FileImport, MessageLike, to_document, to_messages
+from memreattn.ingest.naming import scoped_sessions, sources_named
 from memreattn.settings import Settings
 from memreattn.store import Selection, Store
 from memreattn.times import TimeLike
@@ -91,7 +92,7 @@ class Memory:
     def messages(self, *, session: str | None = None, last: int | None = None) -> list[Message]:
         """What is stored, by time and then by arrival."""
         count = None if last is None else checked_count("last", last)
-        return self._store.messages(self.user, Selection(sessions=names(session)), count)
+        return self._store.messages(self.user, self._with_imported(Selection(sessions=names(session))), count)
 
     def forget(
         self,
@@ -108,11 +109,15 @@ class Memory:
             ids=names(ids),
             sessions=names(session),
             before=optional_time(before),
-            sources=None if source is None else self._sources_named(os.fspath(source)),
+            sources=None if source is None else sources_named(os.fspath(source), self._store.sources(self.user)),
             where=checked_where(where),
         )
         if selection.is_everything != (everything is True):
             raise InputError("Say what to forget: either ids, session, before, source or where, or everything=True.")
+        if imported := self._imported_sessions(selection):
+            raise InputError(
+                f"No session is named {session!r}. For an imported one, give its whole name: {', '.join(imported)}"
+            )
         count = self._store.forget(self.user, selection)
         self._models.drop_removed(self.user)
         return count
@@ -175,34 +180,34 @@ class Memory:
             self._models.drop_removed(self.user)
         return added
 
-    def _sources_named(self, given: str) -> list[str]:
-        """A path names a file, or all that is in a folder or ZIP file. So does a file's name, if no other has it."""
-        stored = self._store.sources(self.user)
-        if not given:
-            return []  # As a path, it would be the working folder.
-
-        def within(path: Path) -> list[str]:
-            return [source for source in stored if source == given or Path(source).is_relative_to(path)]
-
-        if exact := within(Path(given).expanduser().resolve()):
-            return exact
-        files = {path for source in map(Path, stored) for path in (source, *source.parents) if path.name == given}
-        files = {path for path in files if str(path) in stored or path.suffix.lower() == ".zip"}
-        if len(files) > 1:
-            paths = ", ".join(sorted(map(str, files)))
-            raise InputError(f"Several sources are named {given!r}. Give one of these paths: {paths}")
-        return within(files.pop()) if files else []
-
     def _read(self, request: Request, *, by_head: bool = False, is_turn: bool = False) -> "SearchReading":
         retriever = self._models.retriever()
         return retriever.read(
-            self.user, request.query, request.selection, request.history, by_head=by_head, is_turn=is_turn
+            self.user,
+            request.query,
+            self._with_imported(request.selection),
+            request.history,
+            by_head=by_head,
+            is_turn=is_turn,
         )
 
     def _context(self, request: Request, max_tokens: int, k: int) -> Context:
         budget, count = checked_count("max_tokens", max_tokens), checked_count("k", k)
         evidence = [] if self._is_empty() else self._read(request, is_turn=True).evidence(count)
         return self._models.answerer().pack(evidence, budget)
+
+    def _with_imported(self, selection: Selection) -> Selection:
+        """For reading, a session may be named as it was in its file."""
+        imported = self._imported_sessions(selection)
+        return replace(selection, sessions=[*(selection.sessions or ()), *imported]) if imported else selection
+
+    def _imported_sessions(self, selection: Selection) -> list[str]:
+        absent = [
+            name
+            for name in selection.sessions or ()
+            if not self._store.messages(self.user, Selection(sessions=[name]), 1)
+        ]
+        return [each for name in absent for each in scoped_sessions(name, self._store.sessions(self.user, f"{name}@"))]
 
     def _is_empty(self) -> bool:
         """No model needs loading to find nothing."""

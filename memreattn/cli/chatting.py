@@ -62,7 +62,7 @@ def _take_turn(memory: Memory, text: str, session: str, k: int) -> list[Hit]:
         recent = memory.messages(session=session, last=_RECENT_MESSAGES)
         with waiting("Recalling"):
             stream = memory.ask_stream(text, k=k, history=recent, chat=True)
-    finally:  # Not before the search, which would recall the turn itself.
+    finally:
         memory.add({"role": "user", "content": text}, session=session)
     if reply := show_stream(stream):
         memory.add({"role": "assistant", "content": reply}, session=session)

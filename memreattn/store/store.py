@@ -97,6 +97,14 @@ class Store:
         with self._database.reading() as connection:
             return list(connection.scalars(query))
 
+    def sessions(self, user: str, starting: str) -> list[str]:
+        """Those that start so, and perhaps others: databases disagree about letter case."""
+        matches = messages.c.session.startswith(starting, autoescape=True)
+        with self._database.reading() as connection:
+            return list(
+                connection.scalars(select(messages.c.session).where(messages.c.user == user, matches).distinct())
+            )
+
     def forget(self, user: str, selection: Selection) -> int:
         """Delete the messages and all that was derived from them, and see to it that their bytes go too."""
         with self._database.writing() as connection:

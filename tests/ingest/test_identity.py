@@ -138,3 +138,13 @@ def test_an_import_is_undone_by_its_file_folder_or_zip(memory, save, monkeypatch
     assert memory.forget(source="") == 0
     assert [memory.forget(source=source) for source in (folder, "old.zip", "chat.json")] == [2, 1, 1]
     assert [message.content for message in memory.messages()] == ["C"]
+
+
+def test_an_imported_session_is_read_by_its_own_name_and_forgotten_by_its_whole_name(memory, save):
+    memory.add_file(save("chat.json", [{"role": "user", "content": "imported", "session": "trip"}]))
+    memory.add("another's", session="trip@mail.com")
+    [imported] = memory.messages(session="trip")
+    assert imported.content == "imported"
+    with pytest.raises(InputError, match=imported.session):
+        memory.forget(session="trip")
+    assert memory.forget(session=imported.session) == 1

@@ -89,7 +89,7 @@ def test_the_end_of_a_message_longer_than_a_page_is_found(memory):
 
 
 def test_a_query_longer_than_a_page_is_read_to_its_end(filled):
-    reading = filled.read("Hmm, let me think. " * 110 + "What is my beagle called?")
+    reading = filled.read("Hmm, let me think. " * 110 + "Tell me the name of my beagle.")
     assert len(reading.query_token_id) > 600
     assert "dog" in ids(reading.rank(2))
 
