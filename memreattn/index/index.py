@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from memreattn.index.arrangement import Arrangement, Entry
 from memreattn.index.bm25 import BM25
@@ -63,9 +62,8 @@ class Index:
     def similarity(self, vector: Tensor, positions: Tensor) -> Tensor:
         return (self._vectors @ vector)[self.arrangement.slots[positions]]
 
-    def centred(self, positions: Tensor) -> Tensor:
-        """Unit vectors, less what all of this history has in common, so that cosines spread out for any embedder."""
-        return normalize(self._vectors[self.arrangement.slots[positions]] - self._mean_vector())
+    def vectors(self, positions: Tensor) -> Tensor:
+        return self._vectors[self.arrangement.slots[positions]]
 
     def frequency(self, term: str) -> int:
         """How many chunks have a BM25 term."""
@@ -74,9 +72,6 @@ class Index:
     def holds(self, identifier: str, positions: Tensor) -> Tensor:
         holders = self._bm25.holders(terms(identifier)[-1])
         return torch.isin(self.arrangement.slots[positions], torch.tensor(list(holders), dtype=torch.long))
-
-    def _mean_vector(self) -> Tensor:
-        return self._vectors.sum(0) / len(self.arrangement.chunks)  # Free slots hold zeros.
 
     def _free_slot(self) -> int:
         if not self._free_slots:

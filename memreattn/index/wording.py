@@ -7,6 +7,7 @@ from memreattn.index.terms import STOP_WORDS
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?…][\"'”’)]*(?=\s)|[。！？]|$)", re.MULTILINE)
 _QUESTION_MARK = re.compile(r"[?？][!\"'”’)]*$")
+_COMMAND = re.compile(r"(?:^|, |\bplease )(?:(?:tell|remind|show|give) me|list|find|recall)\b", re.IGNORECASE)
 _QUESTION_WORD = re.compile(r"(?:wh(?:at|en|ere|ich|o|y)|how)\b.*\w$", re.IGNORECASE)
 _WORD = re.compile(r"\w+")
 _NON_ANSWER = re.compile(
@@ -44,6 +45,11 @@ def is_question(sentence: str) -> bool:
     return bool(_QUESTION_MARK.search(sentence) or _QUESTION_WORD.match(sentence))
 
 
+def is_request(sentence: str) -> bool:
+    """A question, or a command that asks for something."""
+    return is_question(sentence) or bool(_COMMAND.search(sentence))
+
+
 def question_share(text: str) -> float:
     """How much of the text asks, from 0 to 1."""
     parts = sentences(text)
@@ -64,6 +70,11 @@ def is_small_talk(text: str) -> bool:
 def refers_back(text: str) -> bool:
     """Whether it leans on what was just said."""
     return bool(_REFERS_BACK.search(text))
+
+
+def proper_names(text: str) -> list[str]:
+    """Capitalised words that do not open a sentence."""
+    return [word for sentence in sentences(text) for word in _WORD.findall(sentence)[1:] if word[0].isupper()]
 
 
 def is_first_person(text: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from memreattn.reader.decoder import KV, Gaze
+from memreattn.reader.passes import KV, Gaze
 from memreattn.reader.prompt import PagePrompt
 from memreattn.types import Chunk
 

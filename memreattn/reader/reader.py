@@ -11,7 +11,8 @@ from memreattn.models import Hardware, Profile, load_tokenizer
 from memreattn.models.tokenizer import shared_prefix
 from memreattn.progress import progress_bar
 from memreattn.reader.cache import Page, PageCache
-from memreattn.reader.decoder import Branch, Gaze, load_decoder
+from memreattn.reader.decoder import load_decoder
+from memreattn.reader.passes import Asking, Gaze, Prefill, Rows
 from memreattn.reader.prompt import PagePrompt, Prompts, QueryPrompt
 from memreattn.reader.readout import attention_by_head
 from memreattn.scoring import Reading
@@ -38,8 +39,10 @@ class Reader:
         self.prompts = Prompts(self.tokenizer, settings.prompt)
         self.cache = PageCache(hardware.default_cache_bytes if settings.cache_bytes is None else settings.cache_bytes)
         self.context_tokens = self._decoder.context_tokens
-        rows = [probe.scored_rows for probe in self.prompts.probes]
-        self._probe_weights = torch.cat([torch.full([count], 1 / count / len(rows)) for count in rows])
+        lengths = torch.tensor([len(probe.ids) for probe in self.prompts.probes])
+        probe_ids = torch.tensor([token for probe in self.prompts.probes for token in probe.ids])
+        self._probes = Rows(probe_ids, torch.repeat_interleave(lengths), len(probe_ids))
+        self._probe_weights = 1 / lengths[self._probes.continuation] / len(lengths)
 
     def check(self, text: str) -> None:
         """A query may take a quarter of the model's context."""
@@ -103,12 +106,14 @@ class Reader:
         self, pages: Sequence[Sequence[Chunk]], query: QueryPrompt, shown: Sequence[Tensor]
     ) -> list[tuple[PagePrompt, Gazes, Gazes]]:
         """For each page: its prompt, the query's gaze and the probes'. The rest of its KV state can then go."""
+        rows = Rows(torch.tensor(query.ids), torch.zeros(len(query.ids)), query.scored_rows)
         seen = {}
         for group in self._prefilled(pages, len(query.ids)):
-            branches = [self._branch(page, query, shown[number]) for number, page in group.items()]
-            self._decoder.run(branches, self._heads)
-            for (number, page), branch in zip(group.items(), branches, strict=True):
-                seen[number] = page.prompt, branch.gazes, page.probes
+            visible = [self._visible(page.prompt, query, shown[number]) for number, page in group.items()]
+            asking = Asking([page.kv for page in group.values()], visible, rows, self._heads)
+            self._decoder.run(asking)
+            for (number, page), gazes in zip(group.items(), asking.gazes, strict=True):
+                seen[number] = page.prompt, gazes, page.probes
         return [seen[number] for number in range(len(pages))]
 
     def _prefilled(self, pages: Sequence[Sequence[Chunk]], query_tokens: int) -> Iterator[dict[int, Page]]:
@@ -141,23 +146,19 @@ class Reader:
         self._check_fits(len(prompt.ids))
         kv, done = (old.kv, shared_prefix(old.prompt.ids, prompt.ids[:-1])) if old else ([], 0)
         for start in range(done, len(prompt.ids), _TOKENS_IN_A_PASS):
-            piece = Branch(kv, start, prompt.ids[start : start + _TOKENS_IN_A_PASS])
-            self._decoder.run([piece], self._heads)
+            piece = Prefill(kv, start, prompt.ids[start : start + _TOKENS_IN_A_PASS])
+            self._decoder.run(piece)
             kv = piece.kv
-        probes = [Branch(kv, len(prompt.ids), probe.ids, probe.scored_rows) for probe in self.prompts.probes]
-        self._decoder.run(probes, self._heads)
-        page = Page(
-            chunks, prompt, kv, {layer: _joined([probe.gazes[layer] for probe in probes]) for layer in self._heads}
-        )
+        probing = Asking([kv], [torch.ones(len(prompt.ids), dtype=torch.bool)], self._probes, self._heads)
+        self._decoder.run(probing)
+        page = Page(chunks, prompt, kv, probing.gazes[0])
         self.cache.put(page)
         return page
 
-    def _branch(self, page: Page, query: QueryPrompt, shown: Tensor) -> Branch:
-        start = page.prompt.cue_start if query.replaces_cue else len(page.prompt.ids)
-        self._check_fits(start + len(query.ids))
-        hidden = page.prompt.position[~shown[page.prompt.chunk]]
-        visible = torch.ones(start).index_fill(0, hidden, 0).nonzero()[:, 0] if len(hidden) else None
-        return Branch(page.kv, start, query.ids, query.scored_rows, visible)
+    def _visible(self, prompt: PagePrompt, query: QueryPrompt, shown: Tensor) -> Tensor:
+        length = prompt.cue_start if query.replaces_cue else len(prompt.ids)
+        self._check_fits(length + len(query.ids))
+        return torch.ones(length, dtype=torch.bool).index_put((prompt.position,), shown[prompt.chunk])
 
     def _on_chunks(
         self, prompts: Sequence[PagePrompt], gazes: Sequence[Gazes], row_weights: Tensor, shown: Tensor, by_head: bool
@@ -174,8 +175,3 @@ class Reader:
                 f"A prompt of {tokens:,} tokens is longer than the model's context of {self.context_tokens:,}. "
                 "Lower page_tokens or chunk_tokens."
             )
-
-
-def _joined(gazes: Sequence[Gaze]) -> Gaze:
-    """Several branches' rows on one page, as one gaze."""
-    return gazes[0]._replace(queries=torch.cat([g.queries for g in gazes], 1), own=torch.cat([g.own for g in gazes], 1))

@@ -6,7 +6,7 @@ from itertools import groupby
 import torch
 from torch import Tensor
 
-from memreattn.reader.decoder import Gaze
+from memreattn.reader.passes import Gaze
 
 _LOGITS_AT_A_TIME = 2**22
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memreattn.index.wording import is_question, sentences, words
+from memreattn.index.wording import is_request, sentences, words
 from memreattn.types import Message
 
 _LONG_QUERY_WORDS = 50
@@ -23,5 +23,5 @@ class Query(NamedTuple):
     def focused(self) -> "Query":
         """A long turn's questions, with the rest of it as lead-up: chatter would drown them."""
         parts = sentences(self.text) if len(words(self.text)) > _LONG_QUERY_WORDS else []
-        asked, rest = [part for part in parts if is_question(part)], [part for part in parts if not is_question(part)]
+        asked, rest = [part for part in parts if is_request(part)], [part for part in parts if not is_request(part)]
         return Query(" ".join(asked), [*self.lead_up, Message("user", " ".join(rest))]) if asked and rest else self

@@ -4,7 +4,7 @@ import numpy as np
 
 from memreattn.index import Index
 from memreattn.index.terms import terms
-from memreattn.index.wording import is_small_talk, question_share, refers_back
+from memreattn.index.wording import is_small_talk, proper_names, question_share, refers_back
 from memreattn.models import Profile
 from memreattn.retrieval.query import Query
 from memreattn.retrieval.shortlist import Shortlist
@@ -27,7 +27,7 @@ _ABOUT_THE_HISTORY = set(
 def judge_relevance(
     query: Query, index: Index, shortlist: Shortlist | None, reading: Reading, profile: Profile, settings: Settings
 ) -> float:
-    """0 for small talk. Measured only for a question that stands alone and has a word that the history lacks."""
+    """0 for small talk. Measured only for a lone question with a word new to the history, and no name known to it."""
     if not shortlist or not shortlist.turns:
         return 1.0
     if is_small_talk(query.text):
@@ -36,7 +36,9 @@ def judge_relevance(
     if not (cosines and attention and reading.n_chunks) or shortlist.legibility < 0.9:
         return 1.0
     stands_alone = question_share(query.text) > MOSTLY and not (query.lead_up and refers_back(query.text))
-    if not stands_alone or all(map(index.frequency, set(terms(query.text)) - _ABOUT_THE_HISTORY)):
+    has_new_word = not all(map(index.frequency, set(terms(query.text)) - _ABOUT_THE_HISTORY))
+    has_known_name = any(map(index.frequency, terms(" ".join(proper_names(query.text)))))
+    if not stands_alone or not has_new_word or has_known_name:
         return 1.0
     telling = ~(shortlist.is_set_aside | shortlist.turns.is_idle)
     best = float(shortlist.signals["dense"].where(telling, -1).max())

@@ -10,7 +10,7 @@ from memreattn.index.terms import terms
 from memreattn.index.wording import words
 from memreattn.types import Chunk
 
-_ALIKE = 0.45  # A cosine, once the history's mean vector is taken away.
+_ALIKE = 0.45  # A cosine between centred vectors.
 _FEWEST_VARIANTS = 4
 _RARE = 2  # A term in no more chunks than this is news.
 
@@ -21,14 +21,13 @@ def is_echo(chunk: Chunk, query: str) -> bool:
     return len(said) <= len(asked) + 8 and f" {' '.join(asked)} " in f" {' '.join(said)} "
 
 
-def repeats(index: Index, positions: Tensor, query: str) -> Iterator[list[int]]:
+def repeats(index: Index, positions: Tensor, centred: Tensor, query: str) -> Iterator[list[int]]:
     """Groups among `positions`, which come best first, that say the same thing.
 
     Closeness is not enough, since "I live in Lisbon" is close to "I live in Berlin". A group also shares the term
     that most sets it apart from the history ("Berlin"), and no member has a rare word of its own.
     """
-    centred, frequency = index.centred(positions), index.frequency
-    alike = centred @ centred.T > _ALIKE
+    alike, frequency = centred @ centred.T > _ALIKE, index.frequency
     crowded = (alike.sum(1) >= _FEWEST_VARIANTS).nonzero()[:, 0].tolist()
     said = dict(zip(crowded, map(index.arrangement.terms_at, positions[crowded].tolist()), strict=True))
     free = {at for at in crowded if all(frequency(term) > _RARE or term.isdigit() for term in said[at])}

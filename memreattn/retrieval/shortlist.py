@@ -1,7 +1,6 @@
 """Scoring every candidate without the reader: what decides which pages are read, and is fused with attention after."""
 
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 import torch
 from torch import Tensor
@@ -9,6 +8,7 @@ from torch import Tensor
 from memreattn.index import Embedder, Index
 from memreattn.index.terms import identifiers
 from memreattn.index.wording import is_first_person, question_share, refers_back
+from memreattn.retrieval.landmarks import centred, change_direction
 from memreattn.retrieval.query import Query
 from memreattn.retrieval.repeats import is_echo, repeats
 from memreattn.scoring import best_first, fuse, fusion_weights
@@ -18,12 +18,6 @@ from memreattn.scoring.reattn import idf_weights
 _EXAMINED = 400  # How many of the best are checked for echoes and repeats.
 _IDENTIFIER_WEIGHT = 12.0
 _LEAD_UP_WEIGHT, _FOLLOW_UP_WEIGHT = 0.1, 0.75
-_CHANGE = (
-    "That has changed. I have switched to a new one.",
-    "I moved, and it is different from now on.",
-    "I gave up the old one and replaced it.",
-)
-_NO_CHANGE = ("What did they talk about?", "When did that happen?", "Where did she go?", "What does he like to do?")
 
 
 @dataclass(frozen=True)
@@ -85,7 +79,8 @@ def chat_shortlist(index: Index, embedder: Embedder, query: Query, candidates: T
         shortlist.is_echo[asked] = torch.tensor(echoes, dtype=torch.bool)
         best = best[~shortlist.is_echo[best]]
 
-    groups = [best[group] for group in repeats(index, candidates[best], query.text)]
+    vectors = centred(index.vectors(candidates[best]), embedder)
+    groups = [best[group] for group in repeats(index, candidates[best], vectors, query.text)]
     for group in groups:  # The newest stands for them all, with the best of their signals.
         shortlist.is_repeat[group] = group != group.max()
         for signal in shortlist.signals.values():
@@ -94,8 +89,8 @@ def chat_shortlist(index: Index, embedder: Embedder, query: Query, candidates: T
     facts = best[(turns.is_from_user & (turns.asks <= MOSTLY) & ~turns.is_idle)[best]]
     if len(facts) and is_first_person(query.text):
         fact = candidates[next((group for group in groups if facts[0] in group), facts[:1])]
-        change = index.similarity(_change_direction(embedder), candidates)
-        topic = index.similarity(index.centred(fact).mean(0), candidates)
+        change = index.similarity(change_direction(embedder), candidates)
+        topic = index.similarity(centred(index.vectors(fact), embedder).mean(0), candidates)
         shortlist.bonuses["update"] = update_bonus(change, topic, candidates > fact.min())
     return shortlist
 
@@ -114,8 +109,3 @@ def _lead_up_bonus(index: Index, embedder: Embedder, query: Query, candidates: T
         return {}
     weight = _FOLLOW_UP_WEIGHT if refers_back(query.text) else _LEAD_UP_WEIGHT
     return {"lead_up": weight * plain_shortlist(index, embedder, lead_up, candidates).fused()}
-
-
-@cache
-def _change_direction(embedder: Embedder) -> Tensor:
-    return embedder.queries(_CHANGE).mean(0) - embedder.queries(_NO_CHANGE).mean(0)

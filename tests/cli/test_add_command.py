@@ -8,9 +8,9 @@ from memreattn.cli.importing import Outcome, show_left_out
 
 
 def test_add_says_what_was_new_replaced_and_already_there(cli, chat_file):
-    Path("notes.md").write_text("First draft.")
+    Path("notes.md").write_text("Tea\nMilk\nFirst draft.")
     assert cli("add", "chat.jsonl", "notes.md") == (0, "chat.jsonl: 4 added\nnotes.md: 1 added\n", "")
-    Path("notes.md").write_text("Second draft.")
+    Path("notes.md").write_text("Tea\nMilk\nSecond draft.")
     again = cli("add", "chat.jsonl", "notes.md")
     assert again.out == "chat.jsonl: 0 added, 4 already there\nnotes.md: 0 added, 1 replaced\n"
 

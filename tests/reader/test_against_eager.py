@@ -1,5 +1,7 @@
 """The reader's token scores equal those of a plain pass with `output_attentions=True`."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 import transformers
@@ -8,7 +10,8 @@ from memreattn import Memory, ModelError, Settings
 from memreattn.models import find_model, load_profile, pick_hardware
 from memreattn.reader import Reader, decoder, readout
 from memreattn.reader import reader as reader_module
-from memreattn.reader.kernel import attend
+from memreattn.reader.kernel import attend, attend_causally
+from memreattn.reader.passes import Prefill
 from memreattn.times import to_time
 from memreattn.types import Chunk, Message
 from tests.conftest import SMALL_MODEL
@@ -61,14 +64,26 @@ def test_an_append_prefills_only_the_new_tokens(monkeypatch):
     reader, _ = reader_and_heads()
     prefilled, run = [], decoder.Decoder.run
 
-    def counting(self, branches, heads):
-        prefilled.extend(len(branch.ids) for branch in branches if not branch.scored_rows)
-        run(self, branches, heads)
+    def counting(self, work):
+        if isinstance(work, Prefill):
+            prefilled.append(len(work.tokens))
+        run(self, work)
 
     monkeypatch.setattr(decoder.Decoder, "run", counting)
     reader.warm([CHUNKS[:5]])
     reader.warm([CHUNKS])
     assert prefilled[0] > 80 and prefilled[1] < 10
+
+
+def test_the_query_sees_nothing_of_a_hidden_chunk():
+    """Last on its page, a chunk reaches the others only through the query's rows, which here bring their own cue."""
+    reader, _ = reader_and_heads()
+    query, shown = reader.prompts.query(QUERY, [MESSAGES[3]]), torch.tensor([True, False])
+    pages = [[CHUNKS[0], Chunk(replace(MESSAGES[1], content=text), 9, 0, 3, 0)] for text in ("dog", "tax")]
+    one, other = (reader.read([page], query, shown).attention for page in pages)
+    torch.testing.assert_close(one, other, atol=1e-6, rtol=0)
+    one, other = (reader.read([page], query).attention for page in pages)
+    assert (one - other).abs().max() > 1e-3
 
 
 def save_tiny(folder, family, **extra):
@@ -129,9 +144,11 @@ def test_the_whole_layout_goes_on_to_further_pages_and_drops_nothing(tmp_path):
 def test_the_bfloat16_kernel_agrees_with_pytorchs(past, rows):
     torch.manual_seed(0)
     queries, keys, values = (torch.randn(*shape).bfloat16() for shape in [(rows, 6, 16), *[(2, past + rows, 16)] * 2])
-    fast = attend(queries / 4, list(keys.split([past, rows], 1)), list(values.split([past, rows], 1)))
-    exact = attend(queries.float() / 4, [keys.float()], [values.float()])
-    torch.testing.assert_close(fast.float(), exact, atol=0.03, rtol=0)
+    exact = attend_causally(queries.float() / 4, keys.float(), values.float())
+    torch.testing.assert_close(attend_causally(queries / 4, keys, values).float(), exact, atol=0.03, rtol=0)
+    future = torch.full((1, rows, past + rows), -torch.inf).triu(past + 1).bfloat16()
+    batched = attend(queries[None] / 4, keys[None], values[None], future)
+    torch.testing.assert_close(batched[0].float(), exact, atol=0.03, rtol=0)
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda", "mps"])

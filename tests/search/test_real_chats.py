@@ -78,9 +78,10 @@ def test_a_follow_up_uses_the_recent_turns_and_a_change_of_topic_does_not(filled
     assert filled.search(DOG, history=recent)[0].message_id == "dog"
 
 
-def test_a_question_after_much_chatter_is_searched_as_if_alone(filled):
+@pytest.mark.parametrize("request_", [DOG, "Anyway, remind me of the name of my beagle."])
+def test_a_question_after_much_chatter_is_searched_as_if_alone(filled, request_):
     chatter = "The piano in the hall needs tuning, and the bread went stale again. " * 20
-    assert filled.search(chatter + DOG)[0].message_id == "dog"
+    assert filled.search(chatter + request_)[0].message_id == "dog"
 
 
 def test_an_identifier_finds_its_own_message(memory):

@@ -89,9 +89,9 @@ def test_the_end_of_a_message_longer_than_a_page_is_found(memory):
 
 
 def test_a_query_longer_than_a_page_is_read_to_its_end(filled):
-    reading = filled.read("Hmm, let me think. " * 110 + "Tell me the name of my beagle.")
+    reading = filled.read("Hmm, " * 300 + "my beagle")
     assert len(reading.query_token_id) > 600
-    assert "dog" in ids(reading.rank(2))
+    assert [hit.message_id for hit in reading.rank() if hit.signals["bm25"]] in (["dog", "praise"], ["praise", "dog"])
 
 
 def test_a_hit_in_a_document_with_pages_knows_its_page(memory):
