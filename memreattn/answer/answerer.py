@@ -17,7 +17,7 @@ Here are excerpts from memory, oldest first:
 {context}
 
 Today is {today}. Answer the question briefly, using only the excerpts. \
-If they do not contain the answer, say "{dont_know}"
+If they disagree, the latest is right. If they do not contain the answer, say "{dont_know}"
 
 Question: {question}"""
 

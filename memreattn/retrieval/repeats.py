@@ -10,7 +10,7 @@ from memreattn.index.terms import terms
 from memreattn.index.wording import words
 from memreattn.types import Chunk
 
-_ALIKE = 0.45  # A cosine between centred vectors.
+_ALIKE = 0.5  # A cosine between centred vectors.
 _FEWEST_VARIANTS = 4
 _RARE = 2  # A term in no more chunks than this is news.
 

@@ -89,9 +89,11 @@ def chat_shortlist(index: Index, embedder: Embedder, query: Query, candidates: T
     facts = best[(turns.is_from_user & (turns.asks <= MOSTLY) & ~turns.is_idle)[best]]
     if len(facts) and is_first_person(query.text):
         fact = candidates[next((group for group in groups if facts[0] in group), facts[:1])]
-        change = index.similarity(change_direction(embedder), candidates)
-        topic = index.similarity(centred(index.vectors(fact), embedder).mean(0), candidates)
-        shortlist.bonuses["update"] = update_bonus(change, topic, candidates > fact.min())
+        kept = ~shortlist.is_set_aside  # Fifty repeats would set the scale for everything else.
+        change = index.similarity(change_direction(embedder), candidates[kept])
+        topic = index.similarity(centred(index.vectors(fact), embedder).mean(0), candidates[kept])
+        bonus = update_bonus(change, topic, candidates[kept] > fact.min())
+        shortlist.bonuses["update"] = torch.zeros(len(candidates)).masked_scatter(kept, bonus)
     return shortlist
 
 
