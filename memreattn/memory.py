@@ -210,8 +210,8 @@ class Memory:
         return [each for name in absent for each in scoped_sessions(name, self._store.sessions(self.user, f"{name}@"))]
 
     def _is_empty(self) -> bool:
-        """No model needs loading to find nothing."""
-        return not self.messages(last=1)
+        """No model needs loading to find nothing. One that is loaded must still learn what was forgotten."""
+        return not self._models.has_retriever and not self.messages(last=1)
 
 
 class _Models:
@@ -222,6 +222,10 @@ class _Models:
         self._lock = threading.Lock()
         self._retriever: StoreRetriever | None = None
         self._answerer: Answerer | None = None
+
+    @property
+    def has_retriever(self) -> bool:
+        return self._retriever is not None
 
     def retriever(self) -> "StoreRetriever":
         with self._lock:

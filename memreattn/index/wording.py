@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 
-from memreattn.index.terms import STOP_WORDS
+from memreattn.index.terms import STOP_WORDS, terms
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?…][\"'”’)]*(?=\s)|[。！？]|$)", re.MULTILINE)
 _QUESTION_MARK = re.compile(r"[?？][!\"'”’)]*$")
 _COMMAND = re.compile(r"(?:^|, |\bplease )(?:(?:tell|remind|show|give) me|list|find|recall)\b", re.IGNORECASE)
-_QUESTION_WORD = re.compile(r"(?:wh(?:at|en|ere|ich|o|y)|how)\b.*\w$", re.IGNORECASE)
+_QUESTION_WORD = re.compile(
+    r"(?:wh(?:at|en|ere|ich|o|y)|how)\b(?! (?:I|we|you|s?he|they|it|my|an?|the)\b).*\w$", re.IGNORECASE
+)
 _WORD = re.compile(r"\w+")
 _NON_ANSWER = re.compile(
     r"\bI(?:'m| am) not (?:sure|able to)|\bno (?:record|information|idea|memory)\b"
@@ -22,6 +24,17 @@ _REFERS_BACK = re.compile(
     re.IGNORECASE,
 )
 _FIRST_PERSON = re.compile(r"\b(?:I|me|my|we|our)\b", re.IGNORECASE)
+_NEGATION = re.compile(r"\b(?:no|not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
+_OCCASIONS = re.compile(
+    r"\b(?:when|how (?:often|many|long)|(?:what|which) (?:days?|dates?)|(?:first|last) time)\b", re.IGNORECASE
+)
+_ASKING = frozenset(
+    terms(
+        "advice again any anything anyway ask chat conversation discuss document everything far file happen help idea "
+        "I'm know last let's main mention please point question quick recall remember remind said say story suggest "
+        "summarise summarize summary sure talk tell test text theme think thought time tip told topic try"
+    )
+)
 _PLEASANTRIES = frozenset(
     "afternoon alright awesome brilliant bye cheers cool evening excellent fine glad good goodbye goodnight got great "  # noqa: SIM905
     "ha haha hello hey hi later lol lovely morning nice night noted ok okay perfect please problem right soon sure "
@@ -75,6 +88,20 @@ def refers_back(text: str) -> bool:
 def proper_names(text: str) -> list[str]:
     """Capitalised words that do not open a sentence."""
     return [word for sentence in sentences(text) for word in _WORD.findall(sentence)[1:] if word[0].isupper()]
+
+
+def is_negated(text: str) -> bool:
+    return bool(_NEGATION.search(text))
+
+
+def asks_about_occasions(text: str) -> bool:
+    """When or how often: then each time that something was said is evidence of its own."""
+    return bool(_OCCASIONS.search(text))
+
+
+def subject_terms(text: str) -> set[str]:
+    """Its terms, less those with which people ask about anything at all."""
+    return set(terms(text)) - _ASKING
 
 
 def is_first_person(text: str) -> bool:

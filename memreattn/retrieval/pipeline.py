@@ -19,6 +19,7 @@ from memreattn.settings import Settings
 from memreattn.types import Message
 
 _QUERY_ROOM_STEP = 128
+_LONGEST_TURN = 1_000_000
 
 
 class Pipeline:
@@ -51,6 +52,14 @@ class Pipeline:
         pages = self._whole_pages(arrangement, self.reader.prompts.query("N/A")) or arrangement.pages
         self.reader.warm([arrangement.chunks[page.start : page.stop] for page in pages])
 
+    def query(self, text: str, history: Sequence[Message]) -> Query:
+        """The limit is on what is searched for, so a long paste with a question under it passes."""
+        query = Query(text, history)
+        if self.settings.chat_rules and len(text) <= _LONGEST_TURN:
+            query = query.focused()
+        self.reader.check(query.text)
+        return query
+
     def read(
         self,
         index: Index,
@@ -60,8 +69,7 @@ class Pipeline:
         by_head: bool = False,
     ) -> SearchReading:
         """`passes`, `[chunks]`, says which chunks may be hits. The query sees no others."""
-        self.reader.check(text)
-        query = Query(text, history).focused() if self.settings.chat_rules else Query(text, history)
+        query = self.query(text, history)
         prompt, arrangement = self.reader.prompts.query(*query), index.arrangement
         shown = torch.ones(len(arrangement.chunks), dtype=torch.bool) if passes is None else passes.clone()
         candidates = shown.nonzero()[:, 0]

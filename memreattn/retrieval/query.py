@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memreattn.index.wording import is_request, sentences, words
+from memreattn.index.wording import is_request, is_small_talk, sentences, subject_terms, words
 from memreattn.types import Message
 
 _LONG_QUERY_WORDS = 50
@@ -21,7 +21,15 @@ class Query(NamedTuple):
         return " ".join(turn.content[-_TURN_CHARACTERS:] for turn in self.lead_up[-_RECENT_TURNS:])
 
     def focused(self) -> "Query":
-        """A long turn's questions, with the rest of it as lead-up: chatter would drown them."""
+        """Chatter would drown a long turn's question, and "yes please" asks for whatever was just offered."""
+        if self.lead_up and is_small_talk(self.text):
+            offer = _requests(sentences(self.lead_up[-1].content[-_TURN_CHARACTERS:]))
+            return Query(offer, self.lead_up) if subject_terms(offer) else self
         parts = sentences(self.text) if len(words(self.text)) > _LONG_QUERY_WORDS else []
-        asked, rest = [part for part in parts if is_request(part)], [part for part in parts if not is_request(part)]
-        return Query(" ".join(asked), [*self.lead_up, Message("user", " ".join(rest))]) if asked and rest else self
+        asked, rest = _requests(parts), " ".join(part for part in parts if not is_request(part))
+        # "Any ideas?" says nothing without the rest.
+        return Query(asked, [*self.lead_up, Message("user", rest)]) if rest and subject_terms(asked) else self
+
+
+def _requests(parts: list[str]) -> str:
+    return " ".join(filter(is_request, parts))

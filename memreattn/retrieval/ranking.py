@@ -84,8 +84,8 @@ class SearchReading(Reading):
         scores, signals = self.score()
         order = best_first(scores)[:k]
         if self.shortlist and (turns := self.shortlist.turns):
-            order = order[~self.shortlist.is_set_aside[order]]
-            is_paired = turns.needs_its_question & ~self.shortlist.is_set_aside.roll(1)
+            order = order[~self.shortlist.is_echo[order]]
+            is_paired = turns.needs_its_question & ~self.shortlist.is_echo.roll(1)
             question = torch.where(is_paired[order], order - 1, order)
             reply = torch.where(is_paired.roll(-1)[order], order + 1, order)
             order = torch.tensor(

@@ -4,7 +4,7 @@ import numpy as np
 
 from memreattn.index import Index
 from memreattn.index.terms import terms
-from memreattn.index.wording import is_small_talk, proper_names, question_share, refers_back
+from memreattn.index.wording import is_small_talk, proper_names, question_share, refers_back, subject_terms
 from memreattn.models import Profile
 from memreattn.retrieval.query import Query
 from memreattn.retrieval.shortlist import Shortlist
@@ -15,13 +15,6 @@ from memreattn.settings import Settings
 
 # For each embedder that has been measured: the best cosine that chance gives with one chunk, and with 1,400 or more.
 _COSINE_BY_CHANCE = {"intfloat/e5-small-v2": (0.755, 0.835)}
-# Words with which people ask about the history as a whole. That it lacks them says nothing.
-_ABOUT_THE_HISTORY = set(
-    terms(
-        "know remember recall talk discuss say said tell told mention chat conversation happen summary summarize "
-        "summarise main point idea topic theme document text book file story last time far anything everything"
-    )
-)
 
 
 def judge_relevance(
@@ -36,7 +29,7 @@ def judge_relevance(
     if not (cosines and attention and reading.n_chunks) or shortlist.legibility < 0.9:
         return 1.0
     stands_alone = question_share(query.text) > MOSTLY and not (query.lead_up and refers_back(query.text))
-    has_new_word = not all(map(index.frequency, set(terms(query.text)) - _ABOUT_THE_HISTORY))
+    has_new_word = not all(map(index.frequency, subject_terms(query.text)))
     has_known_name = any(map(index.frequency, terms(" ".join(proper_names(query.text)))))
     if not stands_alone or not has_new_word or has_known_name:
         return 1.0

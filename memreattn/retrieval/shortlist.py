@@ -7,7 +7,7 @@ from torch import Tensor
 
 from memreattn.index import Embedder, Index
 from memreattn.index.terms import identifiers
-from memreattn.index.wording import is_first_person, question_share, refers_back
+from memreattn.index.wording import asks_about_occasions, is_first_person, question_share, refers_back
 from memreattn.retrieval.landmarks import centred, change_direction
 from memreattn.retrieval.query import Query
 from memreattn.retrieval.repeats import is_echo, repeats
@@ -15,7 +15,8 @@ from memreattn.scoring import best_first, fuse, fusion_weights
 from memreattn.scoring.conversation import MOSTLY, Turns, credit_replies, soften, update_bonus
 from memreattn.scoring.reattn import idf_weights
 
-_EXAMINED = 400  # How many of the best are checked for echoes and repeats.
+# The best chunks are checked for echoes and repeats a window at a time, for as long as those fill most of one.
+_WINDOW, _MOST_WINDOWS = 400, 10
 _IDENTIFIER_WEIGHT = 12.0
 _LEAD_UP_WEIGHT, _FOLLOW_UP_WEIGHT = 0.1, 0.75
 
@@ -71,22 +72,14 @@ def chat_shortlist(index: Index, embedder: Embedder, query: Query, candidates: T
         turns=turns,
         legibility=embedder.legibility(query.text),
     )
-    best = best_first(shortlist.fused())[:_EXAMINED]
-    best = best[turns.is_in_chat[best]]
-    if question_share(query.text) > MOSTLY:
-        asked = best[(turns.is_from_user & (turns.asks > 0))[best]]
-        echoes = [is_echo(chunk, query.text) for chunk in index.arrangement.at(candidates[asked])]
-        shortlist.is_echo[asked] = torch.tensor(echoes, dtype=torch.bool)
-        best = best[~shortlist.is_echo[best]]
+    order = best_first(shortlist.fused())
+    windows, groups = order[turns.is_in_chat[order]].split(_WINDOW), []
+    for window in windows[:_MOST_WINDOWS]:
+        groups += _set_aside(shortlist, index, embedder, query.text, candidates, window)
+        if shortlist.is_set_aside[window].sum() <= len(window) / 2:
+            break
 
-    vectors = centred(index.vectors(candidates[best]), embedder)
-    groups = [best[group] for group in repeats(index, candidates[best], vectors, query.text)]
-    for group in groups:  # The newest stands for them all, with the best of their signals.
-        shortlist.is_repeat[group] = group != group.max()
-        for signal in shortlist.signals.values():
-            signal[group.max()] = signal[group].max()
-
-    facts = best[(turns.is_from_user & (turns.asks <= MOSTLY) & ~turns.is_idle)[best]]
+    facts = windows[0][(turns.is_from_user & (turns.asks <= MOSTLY) & ~turns.is_idle & ~shortlist.is_echo)[windows[0]]]
     if len(facts) and is_first_person(query.text):
         fact = candidates[next((group for group in groups if facts[0] in group), facts[:1])]
         kept = ~shortlist.is_set_aside  # Fifty repeats would set the scale for everything else.
@@ -95,6 +88,27 @@ def chat_shortlist(index: Index, embedder: Embedder, query: Query, candidates: T
         bonus = update_bonus(change, topic, candidates[kept] > fact.min())
         shortlist.bonuses["update"] = torch.zeros(len(candidates)).masked_scatter(kept, bonus)
     return shortlist
+
+
+def _set_aside(
+    shortlist: Shortlist, index: Index, embedder: Embedder, query: str, candidates: Tensor, window: Tensor
+) -> list[Tensor]:
+    """Mark the echoes and repeats among the candidates in `window`, and return the groups of repeats."""
+    assert shortlist.turns
+    if question_share(query) > MOSTLY:
+        asked = window[(shortlist.turns.is_from_user & (shortlist.turns.asks > 0))[window]]
+        echoes = [is_echo(chunk, query) for chunk in index.arrangement.at(candidates[asked])]
+        shortlist.is_echo[asked] = torch.tensor(echoes, dtype=torch.bool)
+        window = window[~shortlist.is_echo[window]]
+    if asks_about_occasions(query):
+        return []
+    vectors = centred(index.vectors(candidates[window]), embedder)
+    groups = [window[group] for group in repeats(index, candidates[window], vectors, query)]
+    for group in groups:  # The newest stands for them all, with the best of their signals.
+        shortlist.is_repeat[group] = group != group.max()
+        for signal in shortlist.signals.values():
+            signal[group.max()] = signal[group].max()
+    return groups
 
 
 def _identifier_bonus(index: Index, query: str, candidates: Tensor) -> dict[str, Tensor]:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -54,7 +55,7 @@ class StoreRetriever:
         is_turn: bool = False,
     ) -> SearchReading:
         """With `is_turn`, the query may have been stored just now, and is then no evidence for itself."""
-        self._pipeline.reader.check(query)  # Before any indexing.
+        self._pipeline.query(query, history)  # Refuse one that is too long before any indexing.
         with self._current_index(user) as index:
             passes = self._passes(user, index, selection, history)
             if is_turn:
@@ -142,18 +143,26 @@ class StoreRetriever:
         if not selection.is_everything:
             passes &= torch.isin(arrangement.rows, torch.tensor(self._store.rows(user, selection), dtype=torch.long))
         if history:
-            recent = {turn.content.strip() for turn in history}
-            said = {chunk.row: chunk.message.content for chunk in arrangement.chunks}
-            repeated = [row for row, content in said.items() if content.strip() in recent]
-            passes &= ~torch.isin(arrangement.rows, torch.tensor(repeated, dtype=torch.long))
+            passes &= ~torch.isin(arrangement.rows, torch.tensor(_rows_of(history, arrangement), dtype=torch.long))
         return passes
 
 
+def _rows_of(history: Sequence[Message], arrangement: Arrangement) -> list[int]:
+    """The stored copy of each recent turn: the one with its id, or else the newest with its text."""
+    ids, texts = {turn.id for turn in history}, Counter(turn.content for turn in history if not turn.id)
+    rows = []
+    for row, message in {chunk.row: chunk.message for chunk in reversed(arrangement.chunks)}.items():
+        if message.id in ids or texts[message.content] > 0:
+            rows.append(row)
+            texts[message.content] -= 1
+    return rows
+
+
 def _other_than_the_turn(arrangement: Arrangement, query: str) -> Tensor:
-    """`[chunks]`: all but the message that was stored last, if that is the user saying the query."""
-    is_newest = arrangement.rows == arrangement.rows.max() if arrangement.chunks else arrangement.rows.bool()
-    turn = [chunk.message for chunk in arrangement.at(is_newest.nonzero()[:1, 0])]
-    return ~is_newest | (not any(message.role == "user" and message.content.strip() == query for message in turn))
+    """`[chunks]`: all but the user's message that was stored last, if that is the query."""
+    own = arrangement.rows * arrangement.turns.is_from_user if arrangement.chunks else arrangement.rows
+    is_turn = own.any() and arrangement.chunks[int(own.argmax())].message.content.strip() == query
+    return arrangement.rows != (own.max() if is_turn else -1)
 
 
 def _by_size(messages: list[Stored]) -> Iterator[list[Stored]]:

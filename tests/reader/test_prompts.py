@@ -53,6 +53,15 @@ def test_token_spans_spell_out_each_copy_of_a_repeated_text(memory):
         assert "".join(chunk.message.content[start:end] for start, end in spans) == "Same words here."
 
 
+def test_another_memory_lets_go_of_an_emptied_history_at_its_next_search(memory):
+    memory.add("A secret.")
+    memory.search("secret")
+    with Memory(memory.settings.store) as other:
+        other.forget(everything=True)
+    assert memory.search("secret") == []
+    assert memory._models.retriever()._pipeline.reader.cache.used_bytes == 0
+
+
 def test_the_cache_stays_within_its_bytes_and_forgets_what_the_store_does():
     with Memory(":memory:", preset="fast", page_tokens=48, cache_bytes=3_000_000) as memory:
         ids = memory.add([f"Note {number} is about the garden and its many old trees." for number in range(16)]).ids

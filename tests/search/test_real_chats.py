@@ -66,6 +66,52 @@ def test_a_repeated_new_state_is_not_taken_for_a_repeat_of_the_old(filled):
     assert "Berlin" in top and "Lisbon" in top
 
 
+@pytest.mark.parametrize(
+    ("stored", "query", "kept"),
+    [
+        ([f"Order {number} was shipped." for number in range(88210, 88216)], "What happened to order 88212?", "88212"),
+        ([f"My weight today is {kilos} kg." for kilos in (91, 88, 85, 83, 80)], "What was my highest weight?", "91"),
+        (
+            [
+                {"role": "user", "name": name, "content": "I am allergic to peanuts."}
+                for name in ("Ann", "Bob", "Cy", "Di")
+            ],
+            "What is Ann allergic to?",
+            "Ann:",
+        ),
+        (["I don't eat meat."] * 3 + ["I eat meat."] * 5, "Do I eat meat?", "don't"),
+        (["Wifi password is hunter2. What is the wifi password?"], "What is the wifi password?", "hunter2"),
+        (["When I was ten I moved to Lisbon"], "Where did I grow up?", "Lisbon"),
+        (
+            ["The boiler was serviced in March."],
+            "The boiler is banging, and I wonder about its service. " * 6 + "Any ideas?",
+            "March",
+        ),
+    ],
+)
+def test_the_rules_drop_no_evidence_that_only_looks_like_noise(filled, stored, query, kept):
+    filled.add(stored)
+    assert kept in filled.context(query, k=5).text
+
+
+def test_hundreds_of_repeats_compete_as_few_and_each_counts_when_asked_how_often(filled):
+    filled.add(["I went to the gym."] * 450)
+    assert texts(filled.search("What exercise do I get?")).count("I went to the gym.") <= 2
+    assert texts(filled.search("How often did I go to the gym?")) == ["I went to the gym."] * 5
+
+
+def test_assent_searches_for_the_offer_and_an_old_yes_is_not_the_recent_one(filled):
+    filled.add(exchange("Are you allergic to penicillin?", "Yes", asker="assistant"))
+    filled.add(recent := exchange("Is that all?", "Yes", asker="assistant"))
+    assert "penicillin?\nuser: Yes" in filled.context("Am I allergic to penicillin?", k=2, history=recent).text
+    offer = [{"role": "assistant", "content": "Shall I suggest a walk for your beagle?"}]
+    assert "Biscuit" in filled.context("Yes please", history=offer).text
+
+
+def test_a_long_paste_with_a_question_under_it_is_not_refused(filled):
+    assert filled.search("ERROR 503 upstream timed out\n" * 2000 + DOG)[0].message_id == "dog"
+
+
 def test_both_versions_of_a_changed_fact_come_back_in_time_order(filled):
     old, new = "I signed up for the Basic plan.", "I upgraded to Premium today."
     filled.add(old, time="2023-01-01")
@@ -94,7 +140,7 @@ def test_an_identifier_finds_its_own_message(memory):
 @pytest.mark.parametrize("turn", [DOG, "I am taking my beagle to the vet."])
 def test_the_context_is_the_same_whether_the_turn_is_stored_before_or_after(filled, turn):
     before = filled.context(turn, k=1)
-    filled.add(turn)
+    filled.add([turn, {"role": "system", "content": " "}])
     assert before and filled.context(turn, k=1).text == filled.context(turn, k=1, history=[turn]).text == before.text
 
 
