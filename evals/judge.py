@@ -5,6 +5,7 @@ import re
 from evals.cases import Question
 from memreattn.answer import Backend
 
+_VERDICT_TOKENS = 3
 _ANY = "The response is right if it gives the reference answer, in any words. Part of the answer is not enough."
 _RULES = {
     "temporal-reasoning": f"{_ANY} A count of days, weeks or months that is off by one is right too.",
@@ -34,11 +35,11 @@ By these excerpts, is the claim true or false? Answer with one word."""
 def is_judged_right(judge: Backend, question: Question, response: str) -> bool:
     rule = _UNANSWERABLE if question.unanswerable else _RULES.get(question.type, _ANY)
     prompt = _GRADE.format(question=question.text, reference=question.answer, response=response, rule=rule)
-    return first_of(("yes", "no"), "".join(judge.generate([("user", prompt)], 6))) == "yes"
+    return first_of(("yes", "no"), "".join(judge.generate([("user", prompt)], _VERDICT_TOKENS))) == "yes"
 
 
 def verify_claim(model: Backend, claim: str, context: str) -> str:
-    return "".join(model.generate([("user", _VERIFY.format(context=context, claim=claim))], 6))
+    return "".join(model.generate([("user", _VERIFY.format(context=context, claim=claim))], _VERDICT_TOKENS))
 
 
 def first_of(words: tuple[str, ...], reply: str) -> str | None:
