@@ -45,11 +45,11 @@ def _from_folder(folder: Path, depth: int) -> Iterator[Corpus]:
 
 
 def _from_qrhead(path: Path, depth: int) -> Iterator[Corpus]:
-    """Its paragraphs are in the order in which they are read, so the best is last."""
+    """Its paragraphs come best first, and QRHead's script turns them round."""
     for record in records(path):
         case = qrhead.corpus(record, "document")
         yield _to_rerank(
-            case.questions[0], {str(m.id): _joined(m.title, m.content) for m in case.messages[::-1][:depth]}
+            case.questions[0], {str(m.id): _joined(m.title, m.content) for m in case.messages[:depth]}
         )
 
 

@@ -171,6 +171,7 @@ def test_qrheads_format(benchmark, save):
     [question] = corpora[-1].questions
     [(unit, gold)] = question.gold.items()
     assert [BEAGLE in message.content for message in corpora[-1].messages if message.metadata[unit] in gold] == [True]
+    assert corpora[-1].first_stage == (["0", "1"] if benchmark == "beir" else [])
     assert question.answer == ("false" if benchmark == "clipper" else None)
 
 
