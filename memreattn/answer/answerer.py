@@ -7,17 +7,17 @@ from memreattn.answer.backend import open_backend
 from memreattn.answer.packing import pack
 from memreattn.models.tokenizer import Turn
 from memreattn.settings import Settings
-from memreattn.types import Context, Hit, Message, spell_day
+from memreattn.types import DOCUMENT, Context, Hit, Message, spell_day
 
 DONT_KNOW = "I don't know."
 
 _ANSWER = """\
-Here are excerpts from memory, oldest first:
+Here are excerpts from {origin}, oldest first:
 
 {context}
 
-Today is {today}. Answer the question briefly, using only the excerpts. \
-If they disagree, the latest is right. If they do not contain the answer, say "{dont_know}"
+Today is {today}. Facts change over time, so the most recent excerpt on a subject is the current one. \
+Answer briefly from the excerpts, or say "{dont_know}" if none is about it.
 
 Question: {question}"""
 
@@ -43,7 +43,10 @@ class Answerer:
         """From the evidence alone. With none, no model is asked, as it could only make something up."""
         if not context and not history:
             return iter([DONT_KNOW])
-        request = _ANSWER.format(context=context, today=spell_day(now), dont_know=DONT_KNOW, question=question)
+        origin = "documents" if all(hit.role == DOCUMENT for hit in context.hits) else "earlier conversations"
+        request = _ANSWER.format(
+            origin=origin, context=context, today=spell_day(now), dont_know=DONT_KNOW, question=question
+        )
         return self._backend.generate([*self._recent(history), ("user", request)], self._answer_tokens)
 
     def chat(self, text: str, context: Context, now: datetime, history: Sequence[Message] = ()) -> Iterator[str]:
