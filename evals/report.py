@@ -1,6 +1,7 @@
 """A run's tables."""
 
 from collections.abc import Iterator
+from itertools import product
 from statistics import median
 
 import numpy as np
@@ -85,26 +86,16 @@ class Report:
         """In thirds, as nearly as whole numbers allow."""
         counted = [record for record in self.records if record["shared_words"] is not None]
         edges = np.quantile([record["shared_words"] for record in counted], [1 / 3, 2 / 3], method="lower")
+        thirds = [[r for r in counted if np.searchsorted(edges, r["shared_words"]) == third] for third in range(3)]
         rows = []
-        for third in range(3):
-            if group := [record for record in counted if np.searchsorted(edges, record["shared_words"]) == third]:
+        for name, group in product(self._ablated, thirds):
+            before, after = (self.recall(each, self.headline[0], group) for each in (name, f"{name} + ReAttn"))
+            if before:
                 counts = [record["shared_words"] for record in group]
-                for name in self._ablated:
-                    before, after = (self.recall(each, self.headline[0], group) for each in (name, f"{name} + ReAttn"))
-                    rows.append(
-                        [
-                            name,
-                            f"{min(counts)} to {max(counts)}",
-                            len(before),
-                            mean(before),
-                            mean(after),
-                            difference(after, before),
-                        ]
-                    )
+                span = f"{min(counts)} to {max(counts)}"
+                rows.append([name, span, len(before), mean(before), mean(after), difference(after, before)])
         header = ["scores", "shared words", "n", "before ReAttn", "after", "change"]
-        return table(
-            f"{self.headline[0]} by words shared with the evidence", header, sorted(rows, key=lambda row: str(row[0]))
-        )
+        return table(f"{self.headline[0]} by words shared with the evidence", header, rows)
 
     def _emptied(self) -> str:
         rows = []
