@@ -13,6 +13,8 @@ from memreattn.types import Chunk, speaker_label
 
 _ALIKE = 0.5  # A cosine between centred vectors.
 _FEWEST_VARIANTS = 4
+_TERMS_IN_A_CLAIM = 7
+_SHARE_OF_KEY = 0.25
 _RARE = 2  # A term in no more chunks than this is news.
 
 
@@ -38,17 +40,26 @@ def repeats(index: Index, positions: Tensor, centred: Tensor, query: str) -> Ite
     for leader in crowded:
         if leader not in free:
             continue
-        agreeing = {at for at in free if particulars[at] == particulars[leader]}
+        agreeing = {
+            at for at in free if particulars[at] == particulars[leader] and _could_be_one_claim(said[at], said[leader])
+        }
         near = agreeing.intersection(alike[leader].nonzero()[:, 0].tolist())
         shared = Counter(term for at in near for term in sorted(said[at] & said[leader] - asked))
         if key := max(shared, key=lambda term: shared[term] ** 2 / max(1, frequency(term)), default=None):
             holders = {at for at in agreeing if key in said[at]}
             group = holders.intersection(alike[sorted(near & holders)].any(0).nonzero()[:, 0].tolist())
+            if len(group) < _SHARE_OF_KEY * min(frequency(key), len(positions)):
+                continue  # Mostly said elsewhere, the word tells nothing of this group.
         else:  # It says nothing but the query's own words.
             group = {at for at in near if said[at] == said[leader]}
         if len(group) >= _FEWEST_VARIANTS:
             free -= group
             yield sorted(group)
+
+
+def _could_be_one_claim(one: set[str], other: set[str]) -> bool:
+    """Longer turns on one topic are close too, yet each says something of its own, unless it is nearly a copy."""
+    return max(len(one), len(other)) <= _TERMS_IN_A_CLAIM or len(one & other) >= 0.8 * len(one | other)
 
 
 def _particulars(chunk: Chunk) -> tuple[object, ...]:

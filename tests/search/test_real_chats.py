@@ -94,6 +94,16 @@ def test_the_rules_drop_no_evidence_that_only_looks_like_noise(filled, stored, q
     assert kept in filled.context(query, k=5).text
 
 
+def test_longer_turns_on_one_topic_are_not_repeats(filled):
+    who, what = (
+        ["My neighbour Ana", "Our old teacher", "A cousin from Leeds"],
+        ["blue bowls", "tall vases", "tiny cups"],
+    )
+    how = ["on a borrowed wheel after work", "with river clay during the holidays"]
+    filled.add([f"{a} showed me pottery class pieces: {b} made {c}." for a, b, c in product(who, what, how)])
+    assert filled.read("What did I see?").shortlist.is_repeat.sum() == 0
+
+
 def test_hundreds_of_repeats_compete_as_few_and_each_counts_when_asked_how_often(filled):
     filled.add(["I went to the gym."] * 450)
     assert texts(filled.search("What exercise do I get?")).count("I went to the gym.") <= 2
