@@ -48,9 +48,7 @@ def _from_qrhead(path: Path, depth: int) -> Iterator[Corpus]:
     """Its paragraphs come best first, and QRHead's script turns them round."""
     for record in records(path):
         case = qrhead.corpus(record, "document")
-        yield _to_rerank(
-            case.questions[0], {str(m.id): _joined(m.title, m.content) for m in case.messages[:depth]}
-        )
+        yield _to_rerank(case.questions[0], {str(m.id): _joined(m.title, m.content) for m in case.messages[:depth]})
 
 
 def _to_rerank(question: Question, best_first_texts: dict[str, str]) -> Corpus:

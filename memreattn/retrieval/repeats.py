@@ -37,16 +37,18 @@ def repeats(index: Index, positions: Tensor, centred: Tensor, query: str) -> Ite
     free = {at for at in crowded if all(frequency(term) > _RARE for term in said[at])}
     particulars = {at: _particulars(index.arrangement.chunks[int(positions[at])]) for at in free}
     asked = set(terms(query))
+
+    def agreeing(others: set[int], leader: int) -> set[int]:
+        same = (at for at in others if particulars[at] == particulars[leader])
+        return {at for at in same if _could_be_one_claim(said[at], said[leader])}
+
     for leader in crowded:
         if leader not in free:
             continue
-        agreeing = {
-            at for at in free if particulars[at] == particulars[leader] and _could_be_one_claim(said[at], said[leader])
-        }
-        near = agreeing.intersection(alike[leader].nonzero()[:, 0].tolist())
+        near = agreeing(free.intersection(alike[leader].nonzero()[:, 0].tolist()), leader)
         shared = Counter(term for at in near for term in sorted(said[at] & said[leader] - asked))
         if key := max(shared, key=lambda term: shared[term] ** 2 / max(1, frequency(term)), default=None):
-            holders = {at for at in agreeing if key in said[at]}
+            holders = agreeing({at for at in free if key in said[at]}, leader)
             group = holders.intersection(alike[sorted(near & holders)].any(0).nonzero()[:, 0].tolist())
             if len(group) < _SHARE_OF_KEY * min(frequency(key), len(positions)):
                 continue  # Mostly said elsewhere, the word tells nothing of this group.
