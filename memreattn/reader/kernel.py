@@ -54,7 +54,8 @@ def _by_products(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) ->
     grouped = queries.unflatten(-2, (keys.shape[-3], -1)).transpose(-4, -3)  # […, kv heads, rows, group, dim]
     logits = grouped.flatten(-3, -2) @ keys.mT
     logits.unflatten(-2, grouped.shape[-3:-1])[..., -mask.shape[-1] :] += mask[..., None, :]
-    return (logits.softmax(-1) @ values).view(grouped.shape).transpose(-4, -3).flatten(-3, -2)
+    output: Tensor = logits.softmax(-1) @ values
+    return output.view(grouped.shape).transpose(-4, -3).flatten(-3, -2)
 
 
 @lru_cache
