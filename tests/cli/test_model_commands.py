@@ -43,7 +43,8 @@ def test_from_reads_its_files_and_leaves_the_store_alone(cli, chat_file, monkeyp
 
 
 def test_ask_shows_the_same_answer_and_sources_as_text_and_as_json(cli, chat_file):
-    command = "ask", QUESTION, "--from", chat_file, "-k", 2
+    answerer = "HuggingFaceTB/SmolLM2-360M-Instruct"  # The fast preset's own. The smallest model declines too readily.
+    command = "ask", QUESTION, "--from", chat_file, "-k", 2, "--answerer", answerer
     answer, ran = cli(*command, "--json").json, cli(*command)
     assert "Biscuit" in answer["text"]
     assert ran.out.startswith(answer["text"] + "\n\nSources\n1. ")
