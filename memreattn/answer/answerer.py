@@ -43,7 +43,7 @@ class Answerer:
         """From the evidence alone. With none, no model is asked, as it could only make something up."""
         if not context and not history:
             return iter([DONT_KNOW])
-        origin = "documents" if all(hit.role == DOCUMENT for hit in context.hits) else "earlier conversations"
+        origin = "documents" if all(hit.role == DOCUMENT for hit in context.hits) else "memory"
         request = _ANSWER.format(
             origin=origin, context=context, today=spell_day(now), dont_know=DONT_KNOW, question=question
         )
