@@ -1,14 +1,15 @@
 """`Memory`: one user's history, to add to, search and ask."""
 
+import asyncio
 import copy
 import os
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack
 
 from memreattn.arguments import Request, SearchOptions, checked_count, checked_where, names, optional_time
 from memreattn.errors import InputError
@@ -21,7 +22,21 @@ from memreattn.types import Added, Answer, AnswerStream, Context, Hit, Message
 
 if TYPE_CHECKING:
     from memreattn.answer import Answerer
+    from memreattn.explain import Explanation
     from memreattn.retrieval import SearchReading, StoreRetriever
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _in_thread(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """The same method for async callers, whose event loop goes on meanwhile."""
+
+    @wraps(method)
+    async def awaited(*args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.to_thread(method, *args, **kwargs)
+
+    return awaited
 
 
 class Memory:
@@ -161,6 +176,18 @@ class Memory:
         context = self._context(request, max_tokens, k)
         write = answerer.chat if chat else answerer.answer
         return AnswerStream(write(request.query, context, request.now, request.history), context.hits)
+
+    def explain(self, query: str, k: int = 5, **options: Unpack[SearchOptions]) -> "Explanation":
+        """Why `search` returns what it does. It prints as text, and shows as a page in Jupyter."""
+        from memreattn.explain import explain
+
+        request, count = Request(query, options), checked_count("k", k)
+        return explain(request.query, self._read(request), count)
+
+    aadd = _in_thread(add)
+    asearch = _in_thread(search)
+    acontext = _in_thread(context)
+    aask = _in_thread(ask)
 
     def close(self) -> None:
         """Release the store and the caches. Loaded models stay, for other objects in the process."""
