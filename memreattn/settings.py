@@ -58,6 +58,9 @@ class Settings(BaseSettings):
     answerer: Name = _SMOL.format("1.7B")
     answerer_url: AnyHttpUrl | None = Field(None, repr=False)
     answerer_api_key: SecretStr | None = None
+    answerer_engine: Literal["transformers", "vllm"] = "transformers"
+    answerer_gpus: Annotated[int, Field(ge=1)] = 1
+    answerer_gpu_share: Annotated[float, Field(gt=0, le=1)] = 0.5
     answer_tokens: Annotated[int, Field(ge=1)] = 256
 
     device: Name = "auto"
