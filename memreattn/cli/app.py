@@ -13,6 +13,7 @@ from memreattn.cli.command import as_command
 from memreattn.cli.heads import heads
 from memreattn.cli.managing import export, forget, list_messages
 from memreattn.cli.searching import ask, search, warm
+from memreattn.cli.serving import serve
 from memreattn.cli.terminal import note, show_error
 from memreattn.errors import MemreattnError
 
@@ -26,6 +27,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "export": export,
     "warm": warm,
     "heads": heads,
+    "serve": serve,
 }
 
 app = typer.Typer(
