@@ -2,10 +2,11 @@
 
 import logging
 import threading
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,6 +14,7 @@ from torch import Tensor
 from memreattn.errors import StoreError
 from memreattn.index import Index
 from memreattn.index.arrangement import Arrangement
+from memreattn.index.indexer import Derived
 from memreattn.index.wording import is_mostly_english
 from memreattn.progress import progress_bar
 from memreattn.retrieval.pipeline import Pipeline
@@ -20,6 +22,9 @@ from memreattn.retrieval.ranking import SearchReading
 from memreattn.settings import Settings
 from memreattn.store import Revision, Selection, Store, Stored
 from memreattn.types import Message
+
+USERS_HELD, CHUNKS_HELD = 256, 100_000
+"""Past either, the indexes that have been idle longest are let go. The store has all that rebuilds them."""
 
 _CHARACTERS_BETWEEN_SAVES = 200_000
 _LANGUAGE_SAMPLE = 100
@@ -30,6 +35,9 @@ class _UserIndex:
     index: Index
     revision: Revision = field(default_factory=Revision)
     lock: threading.Lock = field(default_factory=threading.Lock)
+    chunks: int = 0
+    searches: int = 0
+    """Under way, or waiting for the lock."""
     holds_removed: bool = False
     was_told_of_language: bool = False
 
@@ -38,7 +46,8 @@ class StoreRetriever:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._pipeline, self._store = Pipeline(settings), store
         self._recipe = self._pipeline.indexer.recipe
-        self._users: dict[str, _UserIndex] = {}
+        self._users: OrderedDict[str, _UserIndex] = OrderedDict()  # Least recently used first.
+        self._users_lock = threading.Lock()
 
     def warm(self, user: str) -> None:
         with self._current_index(user) as index:
@@ -71,16 +80,38 @@ class StoreRetriever:
 
     @contextmanager
     def _current_index(self, user: str) -> Iterator[Index]:
-        state = self._users.get(user) or self._users.setdefault(user, _UserIndex(self._pipeline.new_index()))
+        with self._users_lock:
+            state = self._users.get(user) or self._users.setdefault(user, _UserIndex(self._pipeline.new_index()))
+            self._users.move_to_end(user)
+            state.searches += 1
         try:
             with state.lock:
                 # Indexing can take minutes, and what was forgotten meanwhile must not be found.
                 if self._catch_up(user, state):
                     self._catch_up(user, state)
+                    state.chunks = len(state.index.arrangement.chunks)
                     self._check_language(state)
                 yield state.index
         finally:
+            with self._users_lock:
+                state.searches -= 1
+            self._evict()
             self._drop_if_idle(user, state)
+
+    def _evict(self) -> None:
+        """The latest user stays, however large. An index takes its pages along, which `forget` finds only by it."""
+        evicted = []
+        with self._users_lock:
+            chunks = sum(state.chunks for state in self._users.values())
+            for user, state in list(self._users.items())[:-1]:
+                if len(self._users) <= USERS_HELD and chunks <= CHUNKS_HELD:
+                    break
+                if not state.searches:
+                    evicted.append(self._users.pop(user))
+                    chunks -= state.chunks
+        for state in evicted:
+            with state.lock:
+                self._pipeline.remove(state.index, {*state.index.rows})
 
     def _check_language(self, state: _UserIndex) -> None:
         embedder, chunks = self._pipeline.embedder, state.index.arrangement.chunks
@@ -120,22 +151,32 @@ class StoreRetriever:
                 underived.append(stored)
             else:
                 index.add(stored.row, stored.order, stored.message, derived)
-        self._derive(index, underived)
+        self._derive(user, index, underived)
         state.revision = changes.revision
         return True
 
-    def _derive(self, index: Index, underived: list[Stored]) -> None:
+    def _derive(self, user: str, index: Index, underived: list[Stored]) -> None:
         """Saves as it goes, so that a kill loses little."""
-        indexer = self._pipeline.indexer
         characters = sum(len(stored.message.content) for stored in underived)
         with progress_bar("Indexing", characters, "char", enabled=self._pipeline.settings.progress) as bar:
             for batch in _by_size(underived):
-                results = indexer.derive([stored.message for stored in batch], bar.update)
+                results = self._derive_once(user, {stored.row: stored.message for stored in batch}, bar.update)
+                for stored in batch:
+                    index.add(stored.row, stored.order, stored.message, results[stored.row])
+
+    def _derive_once(self, user: str, batch: dict[int, Message], advance: Callable[[int], Any]) -> dict[int, Derived]:
+        """Processes take turns, and each derives only what no other has saved."""
+        indexer = self._pipeline.indexer
+        with self._store.deriving(user, self._recipe):
+            saved = self._store.derived(self._recipe, batch)
+            found = {row: derived for row, data in saved.items() if (derived := indexer.unpack(data)) is not None}
+            advance(sum(len(batch[row].content) for row in found))
+            missing = {row: message for row, message in batch.items() if row not in found}
+            made = dict(zip(missing, indexer.derive(list(missing.values()), advance), strict=True))
+            if made:
                 with suppress(StoreError):  # A full or read-only store can still be searched.
-                    packed = {stored.row: indexer.pack(derived) for stored, derived in zip(batch, results, strict=True)}
-                    self._store.keep_derived(self._recipe, packed)
-                for stored, derived in zip(batch, results, strict=True):
-                    index.add(stored.row, stored.order, stored.message, derived)
+                    self._store.keep_derived(user, self._recipe, {row: indexer.pack(made[row]) for row in made})
+        return found | made
 
     def _passes(self, user: str, index: Index, selection: Selection, history: Sequence[Message]) -> Tensor:
         arrangement = index.arrangement

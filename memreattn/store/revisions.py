@@ -17,7 +17,7 @@ class Counters(NamedTuple):
 
 
 def counters_of(connection: Connection, user: str) -> Counters:
-    return Counters(*connection.execute(_COUNTERS, {"digest": _digest(user)}).first() or ())
+    return Counters(*connection.execute(_COUNTERS, {"digest": digest(user)}).first() or ())
 
 
 def record_write(connection: Connection, user: str, *, added: int = 0, removed: bool = False) -> None:
@@ -25,12 +25,12 @@ def record_write(connection: Connection, user: str, *, added: int = 0, removed: 
     old = counters_of(connection, user)
     new = Counters(old.writes + 1, old.removals + removed, old.arrivals + added)._asdict()
     if old.writes:
-        connection.execute(update(users).where(users.c.digest == _digest(user)), new)
+        connection.execute(update(users).where(users.c.digest == digest(user)), new)
     else:
-        connection.execute(insert(users), new | {"digest": _digest(user)})
+        connection.execute(insert(users), new | {"digest": digest(user)})
     if removed:
         connection.execute(update(scrubbing).values(deletions=scrubbing.c.deletions + 1))
 
 
-def _digest(user: str) -> str:
+def digest(user: str) -> str:
     return hashlib.sha256(user.encode()).hexdigest()

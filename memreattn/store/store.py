@@ -1,6 +1,7 @@
 """What the rest of the library asks of the database."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -9,17 +10,20 @@ from typing import NamedTuple
 from sqlalchemy import Connection, LargeBinary, and_, cast, delete, select
 
 from memreattn.store.derived import keep
-from memreattn.store.revisions import counters_of, record_write
+from memreattn.store.revisions import counters_of, digest, record_write
 from memreattn.store.rows import batches, to_message
 from memreattn.store.schema import derived, messages
 from memreattn.store.selection import Selection
 from memreattn.store.spool import ready_batches
-from memreattn.store.sqlite import Database, Scrubber
+from memreattn.store.sqlite import Database, Scrubber, Shelf, open_shelf
 from memreattn.store.writing import Writer
 from memreattn.types import Added, Message
 
 # A search must not wait out someone's import only to save what can be derived again.
 _DERIVED_PATIENCE_SECONDS = 1.0
+# Long enough for a batch of embeddings, and an end to waiting for a process that was suspended.
+_CLAIM_PATIENCE_SECONDS = 120.0
+_DATA = cast(derived.c.data, LargeBinary).label("data")  # Damage may have changed its type.
 
 
 class Revision(NamedTuple):
@@ -123,7 +127,7 @@ class Store:
             if counters.writes == seen.writes:
                 return None
             found = connection.execute(
-                select(messages, cast(derived.c.data, LargeBinary).label("data"))  # Damage may have changed its type.
+                select(messages, _DATA)
                 .outerjoin(derived, and_(derived.c.row == messages.c.row, derived.c.recipe == recipe))
                 .where(messages.c.user == user, messages.c.row > seen.last_row)
                 .order_by(messages.c.row)
@@ -137,13 +141,31 @@ class Store:
             Revision(counters.writes, counters.removals, new[-1].row if new else seen.last_row), new, remaining
         )
 
-    def keep_derived(self, recipe: str, data_by_row: Mapping[int, bytes]) -> None:
+    def deriving(self, user: str, recipe: str) -> AbstractContextManager[None]:
+        """A turn at deriving this user's data. Look at `derived` once it comes: the last holder may have done the work.
+
+        A killed process loses its turn, and one that hangs is not waited for long.
+        """
+        return self._database.claim(digest(f"{recipe} {user}"), _CLAIM_PATIENCE_SECONDS)
+
+    def derived(self, recipe: str, rows: Iterable[int]) -> dict[int, bytes]:
+        """What is kept for these rows."""
+        query = select(derived.c.row, _DATA).where(derived.c.recipe == recipe)
+        with self._database.reading() as connection:
+            found = (connection.execute(query.where(derived.c.row.in_(batch))) for batch in batches(rows))
+            return {row: data for some in found for row, data in some}
+
+    def keep_derived(self, user: str, recipe: str, data_by_row: Mapping[int, bytes]) -> None:
         """Keep data for the rows that still exist, so that a slow indexer cannot bring back what was forgotten.
 
         Raises `StoreError` rather than wait long for another writer.
         """
         with self._database.writing(_DERIVED_PATIENCE_SECONDS) as connection:
             keep(connection, recipe, data_by_row)
+
+    def shelf(self, capacity_bytes: int) -> Shelf | None:
+        """Room on disk for prefilled pages. None where nothing can be written, or `forget` might not reach it."""
+        return open_shelf(self._database, capacity_bytes)
 
     def close(self) -> None:
         """Finishes any scrubbing first, if it can."""

@@ -56,6 +56,11 @@ def path(tmp_path):
 
 
 @pytest.fixture
+def location(path):
+    return path
+
+
+@pytest.fixture
 def memory(path):
     """For tests that load no model."""
     with Memory(path) as opened:

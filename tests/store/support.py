@@ -1,9 +1,12 @@
+import gc
 import multiprocessing
+import resource
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
+from types import FunctionType, ModuleType
 
 HANG_SECONDS = 120
 """Not a measure of speed: only so that a broken test ends."""
@@ -25,9 +28,9 @@ def found(memory, query="anything at all"):
 
 
 def bytes_beside(path):
-    """Of every file in the store's folder. Read by another process: closing a file here would drop SQLite's locks."""
-    files = [file for file in path.parent.iterdir() if file.is_file()]
-    return subprocess.run(["cat", *files], capture_output=True, check=True).stdout
+    """Of all files in the store's folder. Read by another process: closing a file here would drop SQLite's locks."""
+    files = [file for file in path.parent.rglob("*") if file.is_file()]
+    return subprocess.run(["cat", *files], capture_output=True, check=False).stdout  # A page may go meanwhile.
 
 
 def sql(path, statement, *parameters):
@@ -49,6 +52,26 @@ def open_reader(path):
 
 def open_writer(path):
     return holding(path, "BEGIN IMMEDIATE")
+
+
+def reachable_from(root):
+    seen, waiting = {}, [root]
+    while waiting:
+        one = waiting.pop()
+        if id(one) not in seen and not isinstance(one, type | ModuleType | FunctionType):
+            seen[id(one)] = one
+            waiting += [*gc.get_referents(one), *(one if isinstance(one, dict) else ())]  # gc skips string keys.
+    return seen.values()
+
+
+@contextmanager
+def files_limited_to(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def eventually(condition):

@@ -1,13 +1,11 @@
 """After `forget` or a replacement, no byte of the old message is left in the store's files."""
 
-import gc
 import os
 import random
 import re
 import signal
 import subprocess
 import sys
-from types import FunctionType, ModuleType
 
 import pytest
 
@@ -24,6 +22,7 @@ from .support import (
     found,
     in_another_process,
     open_reader,
+    reachable_from,
     said,
     sql,
     start,
@@ -79,16 +78,6 @@ def test_embeddings_go(searchable, path):
     assert kept in files
     assert not any(gone[at : at + 12] in files for at in range(12, len(gone) - 12))
     assert found(searchable) == ["The weather is mild."]
-
-
-def reachable_from(root):
-    seen, waiting = {}, [root]
-    while waiting:
-        one = waiting.pop()
-        if id(one) not in seen and not isinstance(one, type | ModuleType | FunctionType):
-            seen[id(one)] = one
-            waiting += [*gc.get_referents(one), *(one if isinstance(one, dict) else ())]  # gc skips string keys.
-    return seen.values()
 
 
 @pytest.mark.parametrize("how", ["forget", "replace"])

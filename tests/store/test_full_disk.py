@@ -1,7 +1,6 @@
 """A limit on the size of files stands in for a full disk. It applies to a whole process, so children run under it."""
 
-import resource
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 
@@ -10,17 +9,7 @@ from memreattn.errors import StoreError
 from memreattn.store import Store
 from memreattn.types import Message
 
-from .support import bytes_beside, contents, eventually, found, in_another_process, said, sql
-
-
-@contextmanager
-def files_limited_to(size):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+from .support import bytes_beside, contents, eventually, files_limited_to, found, in_another_process, said, sql
 
 
 def test_what_was_acknowledged_stays_and_writing_resumes_with_room(path):

@@ -2,5 +2,6 @@
 
 from memreattn.store.sqlite.database import Database
 from memreattn.store.sqlite.scrubber import Scrubber
+from memreattn.store.sqlite.shelf import Shelf, open_shelf
 
-__all__ = ["Database", "Scrubber"]
+__all__ = ["Database", "Scrubber", "Shelf", "open_shelf"]

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from weakref import WeakSet
 
@@ -14,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from memreattn.errors import StoreError
 from memreattn.store.migrations import MIGRATIONS, migrate, stored_version
+from memreattn.store.sqlite.cache_folder import writable_cache_folder
 from memreattn.store.sqlite.faults import explain, is_busy
 from memreattn.store.sqlite.file import IN_MEMORY, file_of, prepare
 
@@ -55,6 +56,17 @@ class Database:
     def writing(self, patience: float = _PATIENCE_SECONDS) -> AbstractContextManager[Connection]:
         """All or nothing. It takes the write lock first, since SQLite does not wait for one asked for midway."""
         return self._connection(patience, "BEGIN IMMEDIATE")
+
+    @contextmanager
+    def claim(self, name: str, patience: float) -> Iterator[None]:
+        """A lock that ends with its process. After `patience`, or if there can be none, the caller goes on without."""
+        from filelock import FileLock  # Slow to import, and only a search needs it.
+
+        with ExitStack() as held:
+            if folder := self.path and writable_cache_folder(self.path, "claims"):
+                with suppress(OSError):  # Its `Timeout` is one.
+                    held.enter_context(FileLock(folder / name, patience, mode=0o600))
+            yield
 
     def used_bytes(self) -> int:
         query = "SELECT (page_count - freelist_count) * page_size"

@@ -1,4 +1,4 @@
-"""Clearing the bytes of deleted rows out of the database file and its WAL.
+"""Clearing the bytes of deleted rows out of the database file, its WAL and the shelf.
 
 `secure_delete` zeroes a row where it lies. That leaves the copies that page splits made, which only `VACUUM` removes,
 and old versions of pages in the WAL, which only a truncating checkpoint removes.
@@ -16,6 +16,7 @@ from sqlalchemy import Column, select, update
 from memreattn.errors import StoreError
 from memreattn.store.schema import scrubbing
 from memreattn.store.sqlite.database import Database
+from memreattn.store.sqlite.shelf import sweep
 
 CHEAP_BYTES = 4 << 20
 """A store up to this size is scrubbed before the call that deleted returns."""
@@ -49,7 +50,12 @@ class Scrubber:
         return pending
 
     def catch_up(self) -> None:
-        """Scrub now if that is cheap and nobody is in the way, and otherwise soon, in the background."""
+        """Scrub now if that is cheap and nobody is in the way, and otherwise soon, in the background.
+
+        The shelf is always swept now.
+        """
+        with _putting_off_on_failure():
+            sweep(self._database)
         if self._has_work():
             with _putting_off_on_failure():
                 if self._database.used_bytes() <= CHEAP_BYTES:
@@ -71,6 +77,8 @@ class Scrubber:
 
     def _work(self) -> None:
         last_attempts = _LAST_ATTEMPTS
+        with _putting_off_on_failure():
+            sweep(self._database)  # The process that deleted may have been killed before its own sweep.
         while True:
             if not self._is_ending():
                 self._closing.wait(_RETRY_SECONDS)
@@ -113,6 +121,7 @@ class Scrubber:
             self._record(scrubbing.c.vacuumed, deletions)
             if not self._database.empty_wal():
                 return
+        sweep(self._database)  # Nothing counts as scrubbed while one of its pages is left.
         self._record(scrubbing.c.scrubbed, deletions)
 
     def _check_room(self) -> None:
