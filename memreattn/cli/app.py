@@ -10,10 +10,11 @@ import typer
 from memreattn.cli.adding import add
 from memreattn.cli.chatting import chat
 from memreattn.cli.command import as_command
+from memreattn.cli.explaining import explain
 from memreattn.cli.heads import heads
 from memreattn.cli.managing import export, forget, list_messages
 from memreattn.cli.searching import ask, search, warm
-from memreattn.cli.serving import serve
+from memreattn.cli.serving import mcp, serve
 from memreattn.cli.terminal import note, show_error
 from memreattn.errors import MemreattnError
 
@@ -22,12 +23,14 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "search": search,
     "ask": ask,
     "chat": chat,
+    "explain": explain,
     "list": list_messages,
     "forget": forget,
     "export": export,
     "warm": warm,
     "heads": heads,
     "serve": serve,
+    "mcp": mcp,
 }
 
 app = typer.Typer(

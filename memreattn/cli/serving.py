@@ -15,9 +15,9 @@ from memreattn.errors import SettingsError
 
 def serve(
     *,
-    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen. Beyond loopback, it needs --keys.")] = (
-        "127.0.0.1"
-    ),
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="The address. Beyond loopback, it needs --keys.")
+    ] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The port; 0 takes a free one.")] = 8765,
     keys: Annotated[
         Path | None, Option(metavar="FILE", help="A key on each line, and after it any one user that it is bound to.")
@@ -50,6 +50,18 @@ def serve(
         app = http.create_app(memory, access, queue=queue, body_bytes=body_mb * 1_000_000)
         note(f"Serving on {http.url_of(listener)}", style="")
         http.run(app, listener)
+
+
+def mcp(*, store: StoreOptions, reader: ReaderOptions) -> None:
+    """Give an MCP client the tools remember, search and forget, for one user, over stdio.
+
+    The client starts this command. Models load at the first search.
+    """
+    with _needing("mcp"):
+        from memreattn.servers.mcp import create_server
+
+    with open_memory(store, reader, create=True) as memory:
+        create_server(memory).run()
 
 
 @contextmanager

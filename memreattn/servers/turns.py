@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from anyio import CancelScope
+from anyio.lowlevel import checkpoint
 
 T = TypeVar("T")
 
@@ -57,6 +58,7 @@ class Answers:
         async def written() -> AsyncIterator[str]:
             while (piece := await asyncio.wrap_future(thread.submit(next, pieces, None))) is not None:
                 yield piece
+                await checkpoint()  # AnyIO cancels no wait that is already over, as a quick writer's may always be.
 
         def stop() -> None:
             if isinstance(pieces, Generator):

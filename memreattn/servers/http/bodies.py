@@ -1,9 +1,10 @@
 """The requests' shapes. Their fields are the keywords of `Memory`'s methods, which check the values."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+Count = Annotated[int, Field(ge=0, le=10**9)]
 Time = str | float
 Names = str | list[str]
 MessageLike = str | dict[str, Any]
@@ -52,18 +53,18 @@ class _Options(Body):
 
 class SearchBody(_Options):
     query: str
-    k: int = 5
+    k: Count = 5
 
 
 class ContextBody(_Options):
     query: str
-    max_tokens: int = 1000
-    k: int = 10
+    max_tokens: Count = 1000
+    k: Count = 10
 
 
 class AskBody(_Options):
     question: str
-    max_tokens: int = 1000
-    k: int = 10
+    max_tokens: Count = 1000
+    k: Count = 10
     chat: bool = False
     stream: bool = Field(False, description="Reply with server-sent events: sources, each text, then done or error.")

@@ -28,7 +28,10 @@ async def search(request: Request, memory: UserMemory, body: SearchBody) -> list
 @router.post("/context")
 async def context(request: Request, memory: UserMemory, body: ContextBody) -> Context:
     """Evidence for your own model's prompt, in time order and within a budget of tokens."""
-    return await service_of(request).in_turn(request, partial(memory.context, **dict(body)))
+    service = service_of(request)
+    found = await service.in_turn(request, partial(memory.context, **dict(body)))
+    service.recalled_by(memory.user).note(found.text)
+    return found
 
 
 @router.post("/ask", response_model=Answer, responses={200: {"content": {EventSourceResponse.media_type: {}}}})

@@ -1,17 +1,17 @@
 """The routes that need no model. They run on FastAPI's threads, which no search takes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from memreattn.ingest import export_line
-from memreattn.servers.http.bodies import AddBody, DocumentBody, ForgetBody
-from memreattn.servers.http.service import UserMemory, store_place
-from memreattn.types import Added, Message
+from memreattn.ingest import export_line, to_messages
+from memreattn.servers.http.bodies import AddBody, Count, DocumentBody, ForgetBody
+from memreattn.servers.http.service import UserMemory, service_of, store_place
+from memreattn.types import Added, Message, Skipped
 
 router = APIRouter(dependencies=[Depends(store_place)])
 
@@ -23,7 +23,7 @@ class Exported(BaseModel, extra="forbid"):
 
 
 class Listed(Exported):
-    last: int | None = None
+    last: Count | None = None
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,17 @@ class JsonLines(StreamingResponse):
 
 
 @router.post("/messages")
-def add(memory: UserMemory, body: AddBody) -> Added:
-    """Store one message or several, all or nothing."""
-    return memory.add(**dict(body))
+def add(request: Request, memory: UserMemory, body: AddBody) -> Added:
+    """Store one message or several, all or nothing, without any context that was recalled from here."""
+    recalled = service_of(request).recalled_by(memory.user)
+    kept, skipped = [], []
+    for number, message in enumerate(to_messages(body.messages, session=body.session, time=body.time), start=1):
+        content = recalled.removed_from(message.content)
+        if message.content and not content:
+            skipped.append(Skipped(f"message {number}", "It is only context that was recalled from this memory."))
+        else:
+            kept.append(replace(message, content=content))
+    return replace(memory.add(kept, pinned=body.pinned), skipped=skipped)
 
 
 @router.post("/documents")
