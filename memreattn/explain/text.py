@@ -29,8 +29,9 @@ def as_text(explanation: "Explanation", screen: Console | None = None) -> Text:
     shade = word_scale(explanation)
     for explained in explanation.hits:
         who, *details = byline(explained.hit)
-        title = (f"{explained.rank}. ", "bold"), _line(who, "cyan"), *(_line(f" · {one}", "dim") for one in details)
-        lines += [Text(), Text.assemble(*title), *_quoted(explained, shade, screen), *_reasons(explained)]
+        asides = (_line(f" · {detail}", "dim") for detail in details)
+        title = Text.assemble((f"{explained.rank}. ", "bold"), _line(who, "cyan"), *asides)
+        lines += [Text(), title, *_quoted(explained, shade, screen), *_reasons(explained)]
     return Text("\n").join(lines)
 
 
