@@ -1,0 +1,1 @@
+"""Thin layers over `Memory` and `Reranker`: a module, and an extra, for each framework."""
