@@ -31,7 +31,7 @@ def stored_version(connection: Connection, label: str) -> int:
     if not tables:
         return 0
     if applied.name not in tables:
-        raise StoreError(f"{label} is another program's database, not a memreattn store. Choose another path.")
+        raise StoreError(f"{label} is another program's database, not a memreattn store. Choose another.")
     version: int = connection.execute(select(func.max(applied.c.version))).scalar_one()
     if version > len(MIGRATIONS):
         raise StoreError(

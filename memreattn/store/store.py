@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, LargeBinary, and_, cast, delete, select
 
+from memreattn.store import sqlite
 from memreattn.store.derived import keep
+from memreattn.store.location import open_database
 from memreattn.store.revisions import counters_of, digest, record_write
 from memreattn.store.rows import batches, to_message
 from memreattn.store.schema import derived, messages
 from memreattn.store.selection import Selection
 from memreattn.store.spool import ready_batches
-from memreattn.store.sqlite import Database, Scrubber, Shelf, open_shelf
 from memreattn.store.writing import Writer
 from memreattn.types import Added, Message
 
@@ -57,8 +58,7 @@ class Store:
     """Every user's messages. Each method is one transaction."""
 
     def __init__(self, location: str | None) -> None:
-        self._database = Database(location)
-        self._scrubber = Scrubber(self._database)
+        self._database, self._scrubber = open_database(location)
         self._scrubber.catch_up()
 
     @property
@@ -70,7 +70,7 @@ class Store:
     def add(self, user: str, given: Iterable[Message], *, now: datetime | None = None) -> Added:
         """All or nothing. A stream is read to its end first, so other writers never wait for a slow source."""
         path = self._database.path
-        with ready_batches(given, path and path.parent) as ready, self._database.writing() as connection:
+        with ready_batches(given, path and path.parent) as ready, self._database.writing(user) as connection:
             added = Writer(connection, user, now).write(ready)
         if added.replaced:
             self._scrubber.catch_up()
@@ -80,6 +80,8 @@ class Store:
         """In order: by time, then by arrival."""
         newest_first = messages.c.instant.desc(), messages.c.arrival.desc()
         query = select(messages).where(*selection.conditions(user)).order_by(*newest_first)
+        if not selection.columns:  # A server sends all that is asked for, however little of it is read.
+            query = query.limit(last)
         with self._database.reading() as connection, connection.execute(query) as found:
             accepted = (to_message(row) for row in found if selection.accepts(row))
             return list(islice(accepted, last))[::-1]
@@ -111,7 +113,7 @@ class Store:
 
     def forget(self, user: str, selection: Selection) -> int:
         """Delete the messages and all that was derived from them, and see to it that their bytes go too."""
-        with self._database.writing() as connection:
+        with self._database.writing(user) as connection:
             rows = _selected_rows(connection, user, selection)
             for batch in batches(rows):
                 connection.execute(delete(messages).where(messages.c.row.in_(batch)))
@@ -160,12 +162,13 @@ class Store:
 
         Raises `StoreError` rather than wait long for another writer.
         """
-        with self._database.writing(_DERIVED_PATIENCE_SECONDS) as connection:
+        with self._database.writing(user, _DERIVED_PATIENCE_SECONDS) as connection:
             keep(connection, recipe, data_by_row)
 
-    def shelf(self, capacity_bytes: int) -> Shelf | None:
+    def shelf(self, capacity_bytes: int) -> sqlite.Shelf | None:
         """Room on disk for prefilled pages. None where nothing can be written, or `forget` might not reach it."""
-        return open_shelf(self._database, capacity_bytes)
+        database = self._database
+        return sqlite.open_shelf(database, capacity_bytes) if isinstance(database, sqlite.Database) else None
 
     def close(self) -> None:
         """Finishes any scrubbing first, if it can."""

@@ -1,3 +1,5 @@
+from itertools import count
+
 import pytest
 import torch
 from transformers import AutoTokenizer, BertConfig, BertModel, LlamaConfig, LlamaForCausalLM
@@ -5,6 +7,8 @@ from transformers import AutoTokenizer, BertConfig, BertModel, LlamaConfig, Llam
 from memreattn import Memory
 from memreattn.models import find_model
 from memreattn.store.sqlite import scrubber
+
+from .postgres import running_server
 
 
 def save_tiny_embedder(folder, seed):
@@ -50,26 +54,52 @@ def other_embedder(tmp_path):
 
 
 @pytest.fixture
-def path(tmp_path):
-    """A store with a folder to itself, so that every file beside it is its own."""
-    return tmp_path / "store" / "memory.db"
+def path(location):
+    """A SQLite store with a folder to itself, so that every file beside it is its own."""
+    return location
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_server() as server:
+        yield server
+
+
+def pytest_generate_tests(metafunc):
+    """A test runs on both databases, unless it asks for the `path` of a file."""
+    if "new_location" in metafunc.fixturenames and "path" not in metafunc.fixturenames:
+        metafunc.parametrize("kind", ["sqlite", "postgres"])
 
 
 @pytest.fixture
-def location(path):
-    return path
+def kind():
+    return "sqlite"
 
 
 @pytest.fixture
-def memory(path):
+def new_location(request, kind, tmp_path):
+    """Makes the location of an empty store, on each call another."""
+    if kind == "postgres":
+        return request.getfixturevalue("postgres").new_schema
+    paths = (tmp_path / f"store{number or ''}" / "memory.db" for number in count())
+    return lambda: next(paths)
+
+
+@pytest.fixture
+def location(new_location):
+    return new_location()
+
+
+@pytest.fixture
+def memory(location):
     """For tests that load no model."""
-    with Memory(path) as opened:
+    with Memory(location) as opened:
         yield opened
 
 
 @pytest.fixture
-def searchable(path, tiny):
-    with Memory(path, **tiny) as opened:
+def searchable(location, tiny):
+    with Memory(location, **tiny) as opened:
         yield opened
 
 

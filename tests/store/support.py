@@ -6,7 +6,12 @@ import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
+from pathlib import Path
 from types import FunctionType, ModuleType
+
+import psycopg
+
+from memreattn.store.location import open_database
 
 HANG_SECONDS = 120
 """Not a measure of speed: only so that a broken test ends."""
@@ -33,9 +38,21 @@ def bytes_beside(path):
     return subprocess.run(["cat", *files], capture_output=True, check=False).stdout  # A page may go meanwhile.
 
 
-def sql(path, statement, *parameters):
-    with closing(sqlite3.connect(path, timeout=HANG_SECONDS)) as connection, connection:
-        return connection.execute(statement, parameters).fetchall()
+def is_file(location):
+    return isinstance(location, Path)
+
+
+def sql(location, statement):
+    connection = sqlite3.connect(location, timeout=HANG_SECONDS) if is_file(location) else psycopg.connect(location)
+    with closing(connection), connection:
+        cursor = connection.execute(statement)
+        return cursor.fetchall() if cursor.description else []
+
+
+def is_sound(location):
+    """A server keeps its own files sound."""
+    checks = {"PRAGMA integrity_check": [("ok",)], "PRAGMA foreign_key_check": []}
+    return not is_file(location) or all(sql(location, check) == outcome for check, outcome in checks.items())
 
 
 @contextmanager
@@ -50,8 +67,12 @@ def open_reader(path):
     return holding(path, "BEGIN", "SELECT count(*) FROM messages")
 
 
-def open_writer(path):
-    return holding(path, "BEGIN IMMEDIATE")
+@contextmanager
+def open_writer(location):
+    """In the way of the default user's writers."""
+    database, _ = open_database(str(location))
+    with closing(database), database.writing("default"):
+        yield
 
 
 def reachable_from(root):

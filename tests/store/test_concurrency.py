@@ -11,7 +11,20 @@ from memreattn import Memory
 from memreattn.store import Store
 from memreattn.types import Message
 
-from .support import HANG_SECONDS, bytes_beside, contents, finish, fork, found, open_writer, said, sql, start
+from .support import (
+    HANG_SECONDS,
+    bytes_beside,
+    contents,
+    finish,
+    fork,
+    found,
+    is_file,
+    is_sound,
+    open_writer,
+    said,
+    sql,
+    start,
+)
 
 PROCESSES, THREADS, ROUNDS = 4, 8, 3
 
@@ -31,19 +44,19 @@ def chat(memory, speaker):
         assert secret not in found(memory)
 
 
-def test_four_processes_of_eight_threads_write_search_and_forget(path, tiny):
+def test_four_processes_of_eight_threads_write_search_and_forget(location, tiny):
     def serve(process):
-        with Memory(path, **tiny) as memory:
+        with Memory(location, **tiny) as memory:
             in_threads(lambda thread: chat(memory.for_user(f"user{thread % 2}"), f"{process}.{thread}"))
 
     finish(*[start(serve, process) for process in range(PROCESSES)])
-    with Memory(path, **tiny) as memory:
+    with Memory(location, **tiny) as memory:
         for user in range(2):
             speakers = [f"{process}.{thread}" for process in range(PROCESSES) for thread in range(user, THREADS, 2)]
             expected = [f"{speaker} says {turn}" for speaker in speakers for turn in range(ROUNDS)]
             assert found(memory.for_user(f"user{user}")) == expected
-        assert b"whispers" not in bytes_beside(path)
-    assert sql(path, "PRAGMA integrity_check") == [("ok",)]
+        assert not is_file(location) or b"whispers" not in bytes_beside(location)
+    assert is_sound(location)
 
 
 def test_threads_share_a_store_in_memory(tiny):
@@ -52,23 +65,25 @@ def test_threads_share_a_store_in_memory(tiny):
         assert len(memory.messages()) == THREADS * ROUNDS
 
 
-def test_many_create_one_store_at_once(tmp_path):
-    paths = [tmp_path / str(number) / "memory.db" for number in range(5)]
+def test_many_create_one_store_at_once(new_location):
+    locations = [new_location() for _ in range(5)]
     together = fork.Barrier(PROCESSES * 2)
 
     def create(_thread):
-        for path in paths:
+        for location in locations:
             together.wait(HANG_SECONDS)
-            with Memory(path) as memory:
+            with Memory(location) as memory:
                 memory.add("Hello.")
 
     finish(*[start(in_threads, create, 2) for _ in range(PROCESSES)])
-    assert [sql(path, "SELECT count(*) FROM messages") for path in paths] == [[(PROCESSES * 2,)]] * len(paths)
+    assert [sql(location, "SELECT count(*) FROM messages") for location in locations] == [[(PROCESSES * 2,)]] * len(
+        locations
+    )
 
 
-def test_a_writer_waits_for_another_and_a_reader_does_not(memory, path):
+def test_a_writer_waits_for_another_and_a_reader_does_not(memory, location):
     with ThreadPoolExecutor() as pool:
-        with open_writer(path):
+        with open_writer(location):
             adding = pool.submit(memory.add, "Patient.")
             with pytest.raises(TimeoutError):
                 adding.result(timeout=0.5)
@@ -76,7 +91,7 @@ def test_a_writer_waits_for_another_and_a_reader_does_not(memory, path):
         assert adding.result().added == 1
 
 
-def test_a_memory_carried_across_a_fork_loses_nothing_when_its_parent_closes(memory, path):
+def test_a_memory_carried_across_a_fork_loses_nothing_when_its_parent_closes(memory, location):
     child_wrote, parent_closed = fork.Event(), fork.Event()
 
     def worker():
@@ -91,7 +106,7 @@ def test_a_memory_carried_across_a_fork_loses_nothing_when_its_parent_closes(mem
     memory.close()
     parent_closed.set()
     finish(child)
-    assert sql(path, "SELECT content FROM messages") == [("parent",), ("before",), ("after",)]
+    assert sql(location, "SELECT content FROM messages ORDER BY arrival") == [("parent",), ("before",), ("after",)]
 
 
 def long_stream(count, at_the_end=lambda: None):
@@ -99,14 +114,14 @@ def long_stream(count, at_the_end=lambda: None):
     at_the_end()
 
 
-def test_others_write_while_a_slow_stream_is_read(memory, path):
+def test_others_write_while_a_slow_stream_is_read(memory, location):
     def chat_meanwhile():
         other = threading.Thread(target=memory.add, args=["Meanwhile."], daemon=True)
         other.start()
         other.join(HANG_SECONDS)
         assert contents(memory) == ["Meanwhile."]
 
-    with closing(Store(str(path))) as store:
+    with closing(Store(str(location))) as store:
         assert store.add("default", long_stream(600, chat_meanwhile)).added == 600
 
 

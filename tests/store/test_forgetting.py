@@ -21,6 +21,7 @@ from .support import (
     finish,
     found,
     in_another_process,
+    is_file,
     open_reader,
     reachable_from,
     said,
@@ -96,22 +97,22 @@ def test_the_text_its_terms_and_its_kv_state_leave_the_process(searchable, how):
     assert not traces()
 
 
-def test_an_indexer_racing_a_forget_cannot_bring_the_text_back(searchable, path, monkeypatch):
+def test_an_indexer_racing_a_forget_cannot_bring_the_text_back(searchable, location, monkeypatch):
     [secret, _] = searchable.add([SECRET, "kept"]).ids
     derive = Indexer.derive
 
     def forget_between_deriving_and_saving(*arguments):
         derived = derive(*arguments)
         monkeypatch.setattr(Indexer, "derive", derive)
-        with Memory(path) as other:
+        with Memory(location) as other:
             other.forget(ids=secret)
             other.add("newer")
         return derived
 
     monkeypatch.setattr(Indexer, "derive", forget_between_deriving_and_saving)
     assert found(searchable, "password") == ["kept", "newer"]
-    assert sql(path, "SELECT count(*) FROM derived") == [(2,)]
-    assert not holds_secret(path)
+    assert sql(location, "SELECT count(*) FROM derived") == [(2,)]
+    assert not is_file(location) or not holds_secret(location)
 
 
 def test_behind_a_reader_scrubbing_is_pending_then_finishes_unasked(searchable, path):
@@ -191,9 +192,9 @@ def test_a_running_process_takes_over_at_its_next_search(searchable, path):
     eventually(lambda: not holds_secret(path))
 
 
-def test_another_process_sees_writes_and_deletions_at_its_next_search(searchable, path):
+def test_another_process_sees_writes_and_deletions_at_its_next_search(searchable, location):
     def change():
-        with Memory(path) as other:
+        with Memory(location) as other:
             other.forget(ids="a")
             other.add([said("replaced", id="b"), "added"])
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memreattn import Memory
 from memreattn.store.sqlite import scrubber
 
-from .support import HANG_SECONDS, bytes_beside, finish, fork, found, said, sql, start
+from .support import HANG_SECONDS, bytes_beside, finish, fork, found, is_file, is_sound, open_writer, said, start
 
 KILLS = int(os.environ.get("STORE_TEST_KILLS", "12"))
 KINDS = ("add", "index", "forget")
@@ -39,10 +39,10 @@ def plan(rng, stored):
     return steps, states
 
 
-def perform(path, settings, steps, acknowledgements, scrub_in_background):
+def perform(location, settings, steps, acknowledgements, scrub_in_background):
     if scrub_in_background:
         scrubber.CHEAP_BYTES = scrubber._RETRY_SECONDS = scrubber._POLL_SECONDS = 0.001
-    memory = Memory(path, **settings)
+    memory = Memory(location, **settings)
     memory.warm()
     acknowledgements.send(time.perf_counter())
     for kind, texts in steps:
@@ -56,10 +56,10 @@ def perform(path, settings, steps, acknowledgements, scrub_in_background):
     signal.pause()
 
 
-def kill_during(step, fraction, path, settings, steps, scrub_in_background):
+def kill_during(step, fraction, location, settings, steps, scrub_in_background):
     """Aims at `fraction` of the time that the last step of that kind took. Returns how many steps were acknowledged."""
     receiver, sender = fork.Pipe(duplex=False)
-    child = start(perform, path, settings, steps, sender, scrub_in_background)
+    child = start(perform, location, settings, steps, sender, scrub_in_background)
     sender.close()
     times = []
     try:
@@ -81,20 +81,21 @@ def marks(data):
     return set(re.findall(rb"<[0-9a-f]{12}>", data))
 
 
-def test_a_kill_loses_nothing_acknowledged_and_keeps_nothing_forgotten(path, tiny):
+def test_a_kill_loses_nothing_acknowledged_and_keeps_nothing_forgotten(location, tiny):
     rng = random.Random(0)
     stored = {}
     interrupted = Counter()
     for kill in range(KILLS):
         steps, states = plan(rng, stored)
-        done = kill_during(len(KINDS) + kill % len(KINDS), rng.random(), path, tiny, steps, rng.random() < 0.3)
+        done = kill_during(len(KINDS) + kill % len(KINDS), rng.random(), location, tiny, steps, rng.random() < 0.3)
         interrupted[steps[done].kind if done < len(steps) else "nothing"] += 1
 
-        with Memory(path, **tiny) as memory:
+        with open_writer(location):  # A server may still be committing what the dead process sent.
+            pass
+        with Memory(location, **tiny) as memory:
             stored = {message.id: message.content for message in memory.messages()}
             assert stored in states[done : done + 2]  # The step under way happened whole or not at all.
-            assert marks(bytes_beside(path)) == marks(" ".join(stored.values()).encode())
+            assert not is_file(location) or marks(bytes_beside(location)) == marks(" ".join(stored.values()).encode())
             assert found(memory) == sorted(stored.values())
-        assert sql(path, "PRAGMA integrity_check") == [("ok",)]
-        assert sql(path, "PRAGMA foreign_key_check") == []
+        assert is_sound(location)
     print(f"{KILLS} kills interrupted {dict(interrupted)}")

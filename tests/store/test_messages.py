@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from memreattn import Memory
 from memreattn.ingest import export_line
 
-from .support import contents, found, said, sql
+from .support import contents, found, is_sound, said
 
 LOOK_ALIKES = ["foo", "foobar", "Foo", "foo ", "john_doe", "john-doe", "%", "_", "' OR ''='", "é", "e\u0301", "1", "01"]
 
@@ -26,13 +26,13 @@ def test_users_that_look_alike_never_see_each_other(searchable):
         assert contents(searchable.for_user(user)) == found(searchable.for_user(user)) == [f"I am [{user}]"]
 
 
-def test_one_user_never_changes_the_scores_of_another(path, tiny):
+def test_one_user_never_changes_the_scores_of_another(location, tiny):
     def scores():
-        with Memory(path, user="foo", **tiny) as memory:
+        with Memory(location, user="foo", **tiny) as memory:
             memory.for_user("foobar").warm()
             return [(hit.text, hit.score) for hit in memory.search("red car")]
 
-    with Memory(path, user="foo") as memory:
+    with Memory(location, user="foo") as memory:
         memory.add(["I sold the red car.", "The bike is blue.", "A car passed."])
         alone = scores()
         memory.for_user("foobar").add(["red car"] * 50)
@@ -120,13 +120,13 @@ def test_an_import_keeps_its_own_dates_and_can_be_undone(memory, tmp_path):
 
 
 @pytest.mark.parametrize("noise", ["\0" * 10_000, "\ud83d"], ids=["NULs", "surrogate"])
-def test_the_rest_of_a_message_is_kept(searchable, path, noise):
+def test_the_rest_of_a_message_is_kept(searchable, location, noise):
     text = f"before {noise} after"
     searchable.add(said(text, id=text, name=text, session=text, metadata={text: text}))
     [kept] = found(searchable)
     assert kept.startswith("before ")
     assert kept.endswith(" after")
-    assert sql(path, "PRAGMA integrity_check") == [("ok",)]
+    assert is_sound(location)
     assert searchable.forget(ids=text, session=text) == 1
 
 

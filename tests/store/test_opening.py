@@ -10,9 +10,8 @@ import pytest
 from memreattn import Memory
 from memreattn.errors import StoreError
 
+from .postgres import NOBODY
 from .support import bytes_beside, contents, in_another_process, sql
-
-NOBODY = 65534
 
 
 def assert_refused_untouched(path, message):

@@ -1,11 +1,9 @@
 """Any sequence of adds, replacements, deletions, reopenings and searches agrees with a plain list."""
 
 import re
-import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
-from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -13,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from memreattn import Memory
 
-from .support import bytes_beside, said
+from .support import bytes_beside, is_file, said
 
 USERS = ["foo", "foobar", "%"]
 
@@ -34,18 +32,16 @@ class Entry:
 
 
 class TwoHandlesOnOneStore(RuleBasedStateMachine):
-    def __init__(self, models):
+    def __init__(self, location, models):
         super().__init__()
-        self.folder = tempfile.TemporaryDirectory()
-        self.path, self.models = Path(self.folder.name) / "memory.db", models
-        self.handles = [Memory(self.path, **models) for _ in range(2)]
+        self.location, self.models = location, models
+        self.handles = [Memory(self.location, **models) for _ in range(2)]
         self.entries = []  # In order of arrival.
         self.numbers = count()
 
     def teardown(self):
         for memory in self.handles:
             memory.close()
-        self.folder.cleanup()
 
     def history(self, user):
         return sorted((entry for entry in self.entries if entry.user == user), key=lambda entry: entry.time)
@@ -83,7 +79,7 @@ class TwoHandlesOnOneStore(RuleBasedStateMachine):
     @rule(handle=handles)
     def reopen(self, handle):
         self.handles[handle].close()
-        self.handles[handle] = Memory(self.path, **self.models)
+        self.handles[handle] = Memory(self.location, **self.models)
 
     @rule(handle=handles, session=st.none() | sessions)
     def search(self, handle, session):
@@ -100,11 +96,14 @@ class TwoHandlesOnOneStore(RuleBasedStateMachine):
 
     @invariant()
     def the_files_hold_no_other_text(self):
-        in_files = set(re.findall(rb"<text \d+>", bytes_beside(self.path)))
-        assert in_files == {entry.text.encode() for entry in self.entries}
+        if is_file(self.location):
+            in_files = set(re.findall(rb"<text \d+>", bytes_beside(self.location)))
+            assert in_files == {entry.text.encode() for entry in self.entries}
 
 
-def test_the_store_agrees_with_a_plain_list(tiny):
+def test_the_store_agrees_with_a_plain_list(new_location, kind, tiny):
+    examples = 15 if kind == "sqlite" else 6
     run_state_machine_as_test(
-        lambda: TwoHandlesOnOneStore(tiny), settings=settings(max_examples=15, stateful_step_count=25)
+        lambda: TwoHandlesOnOneStore(new_location(), tiny),
+        settings=settings(max_examples=examples, stateful_step_count=25),
     )

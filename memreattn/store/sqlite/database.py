@@ -1,24 +1,21 @@
 """Connections to a SQLite database, and transactions on it."""
 
-import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from weakref import WeakSet
 
-from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event
+from sqlalchemy import URL, Connection, StaticPool, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
-from memreattn.errors import StoreError
+from memreattn.store.connections import PATIENCE_SECONDS, close_before_forks, closed_error
 from memreattn.store.migrations import MIGRATIONS, migrate, stored_version
 from memreattn.store.sqlite.cache_folder import writable_cache_folder
 from memreattn.store.sqlite.faults import explain, is_busy
 from memreattn.store.sqlite.file import IN_MEMORY, file_of, prepare
 
-_PATIENCE_SECONDS = 600.0
 # SQLite's own wait ignores Ctrl-C and skips some locks, so it is kept short and `_begin` repeats it.
 _SQLITE_WAIT_SECONDS = 0.1
 _PRAGMAS = ("foreign_keys=ON", "secure_delete=ON", "synchronous=FULL", f"journal_size_limit={16 << 20}")
@@ -42,7 +39,7 @@ class Database:
         event.listen(self._engine, "connect", _configure)
         if self.path:
             prepare(self.path)
-            _file_engines.add(self._engine)
+            close_before_forks(self._engine)
         try:
             self._bring_up_to_date()
         except BaseException:
@@ -51,10 +48,10 @@ class Database:
 
     def reading(self) -> AbstractContextManager[Connection]:
         """One consistent view. It waits for no writer."""
-        return self._connection(_PATIENCE_SECONDS, "BEGIN", "PRAGMA schema_version")  # The first read takes the lock.
+        return self._connection(PATIENCE_SECONDS, "BEGIN", "PRAGMA schema_version")  # The first read takes the lock.
 
-    def writing(self, patience: float = _PATIENCE_SECONDS) -> AbstractContextManager[Connection]:
-        """All or nothing. It takes the write lock first, since SQLite does not wait for one asked for midway."""
+    def writing(self, _user: str | None, patience: float = PATIENCE_SECONDS) -> AbstractContextManager[Connection]:
+        """All or nothing. It takes the one lock of all users first: SQLite does not wait for one asked for midway."""
         return self._connection(patience, "BEGIN IMMEDIATE")
 
     @contextmanager
@@ -98,13 +95,13 @@ class Database:
         with self.reading() as connection:
             if stored_version(connection, self.label) == len(MIGRATIONS):
                 return
-        with self._connection(_PATIENCE_SECONDS, "PRAGMA journal_mode=WAL", "BEGIN IMMEDIATE") as connection:
+        with self._connection(PATIENCE_SECONDS, "PRAGMA journal_mode=WAL", "BEGIN IMMEDIATE") as connection:
             migrate(connection, self.label)
 
     @contextmanager
     def _connection(self, patience: float, *opening: str) -> Iterator[Connection]:
         if self.closed:
-            raise StoreError(f"The store {self.label} is closed. Open a new Memory.")
+            raise closed_error(self.label)
         try:
             with self._turn, self._begin(time.monotonic() + patience, opening) as connection:
                 yield connection
@@ -131,14 +128,3 @@ class Database:
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
-
-
-def _close_idle_connections() -> None:
-    """A forked child inherits connections without their locks, and its parent could delete the WAL under it."""
-    for engine in _file_engines:
-        engine.dispose()
-
-
-_file_engines: WeakSet[Engine] = WeakSet()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_close_idle_connections)

@@ -14,6 +14,7 @@ from memreattn.store.sqlite.faults import NOT_A_STORE
 
 IN_MEMORY = ":memory:"
 _SMALLEST_DATABASE_BYTES = 512
+_LOCATIONS = "Give a path, sqlite:///PATH or postgresql://USER@HOST/DATABASE."
 
 # Closing any handle on a file drops all of this process's locks on it, so no thread may connect during a creation.
 _creating = threading.Lock()
@@ -27,11 +28,11 @@ def file_of(location: str | None) -> Path | None:
         try:
             url = make_url(location)
         except (ArgumentError, ValueError):
-            raise StoreError("The store's URL cannot be parsed. Give a path, or sqlite:///PATH.") from None
+            raise StoreError(f"The store's URL cannot be parsed. {_LOCATIONS}") from None
         if url.get_backend_name() != "sqlite":
-            raise StoreError(f"{url.get_backend_name()} is not supported as a store. Give a path, or sqlite:///PATH.")
+            raise StoreError(f"{url.get_backend_name()} is not supported as a store. {_LOCATIONS}")
         if url.query or url.host:
-            raise StoreError("A SQLite URL takes no host and no options. Give a path, or sqlite:///PATH.")
+            raise StoreError(f"A SQLite URL takes no host and no options. {_LOCATIONS}")
         location = url.database or IN_MEMORY
     if "\0" in location:
         raise StoreError(f"The store's path {location!r} holds a NUL. Choose another path.")

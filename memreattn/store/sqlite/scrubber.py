@@ -142,7 +142,7 @@ class Scrubber:
         return deletions, vacuumed, scrubbed
 
     def _record(self, step: Column[int], deletions: int) -> None:
-        with self._database.writing(patience=1) as connection:
+        with self._database.writing(None, patience=1) as connection:
             connection.execute(update(scrubbing).where(step < deletions).values({step: deletions}))
 
 
