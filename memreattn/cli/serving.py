@@ -1,5 +1,6 @@
 """The commands that keep running for other programs: `serve` and `mcp`."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -60,6 +61,7 @@ def mcp(*, store: StoreOptions, reader: ReaderOptions) -> None:
     with _needing("mcp"):
         from memreattn.servers.mcp import create_server
 
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Else Ctrl-C would wait for the thread that is reading stdin.
     with open_memory(store, reader, create=True) as memory:
         create_server(memory).run()
 

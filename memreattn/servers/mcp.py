@@ -1,10 +1,11 @@
 """One user's memory as the tools of an MCP server. The tools' docstrings are what the model reads."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
+from inspect import getdoc
 from typing import Annotated, Literal
 
 from mcp.server.mcpserver import MCPServer
@@ -90,10 +91,14 @@ def create_server(memory: Memory) -> MCPServer[None]:
     server: MCPServer[None] = MCPServer(
         "memreattn", instructions=_INSTRUCTIONS, version=version("memreattn"), log_level="WARNING"
     )
-    tools, hints = Tools(memory), partial(ToolAnnotations, open_world_hint=False)
-    server.add_tool(tools.remember, annotations=hints(destructive_hint=False), structured_output=False)
-    server.add_tool(tools.search, annotations=hints(read_only_hint=True), structured_output=False)
-    server.add_tool(tools.forget, annotations=hints(destructive_hint=True), structured_output=False)
+    tools = Tools(memory)
+    hints: dict[Callable[..., object], ToolAnnotations] = {
+        tools.remember: ToolAnnotations(destructive_hint=False, open_world_hint=False),
+        tools.search: ToolAnnotations(read_only_hint=True, open_world_hint=False),
+        tools.forget: ToolAnnotations(destructive_hint=True, open_world_hint=False),
+    }
+    for tool, annotations in hints.items():
+        server.add_tool(tool, description=getdoc(tool), annotations=annotations, structured_output=False)
     return server
 
 

@@ -1,3 +1,4 @@
+import signal
 import socket
 import subprocess
 import sys
@@ -36,6 +37,15 @@ def test_serve_is_never_reachable_from_elsewhere_without_a_key(options, tmp_path
     assert "Give --keys" in error
     assert KEY not in error
     assert not (tmp_path / "new.db").exists()
+
+
+def test_ctrl_c_ends_mcp_while_it_waits_for_input():
+    command = [sys.executable, "-m", "memreattn", "mcp"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert b'"id":1' in server.stdout.readline()
+        server.send_signal(signal.SIGINT)
+        assert server.wait(60) == -signal.SIGINT
 
 
 def test_a_port_in_use_is_explained(capsys):
