@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+VLLM := $(VENV)/vllm
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-vllm lint docs
 
 # Answer questions over the bundled history, with the evidence.
 demo: $(VENV)/.has-package
@@ -10,6 +11,10 @@ demo: $(VENV)/.has-package
 
 test: $(VENV)/.has-dev
 	$(BIN)/python -m pytest
+
+# The real vLLM, on the CPU. Linux only. Five processes import it, so they share its bytecode.
+test-vllm: $(VLLM)/.has-vllm
+	PYTHONDONTWRITEBYTECODE= $(VLLM)/bin/python -m pytest tests/vllm
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
@@ -34,3 +39,12 @@ $(VENV)/.has-package: pyproject.toml | $(BIN)/pip
 $(VENV)/.has-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --editable '.[dev]'
 	touch $@ $(VENV)/.has-package
+
+# vLLM pins a CUDA build of torch, so it gets an environment of its own, which borrows what it lacks from the one above.
+$(VLLM)/.has-vllm: tests/vllm/requirements.txt tests/vllm/excluded.txt | $(VENV)/.has-dev
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VLLM)
+	$(BIN)/uv pip install --quiet --python $(VLLM) --requirements tests/vllm/requirements.txt --excludes tests/vllm/excluded.txt
+	$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+		> "$$($(VLLM)/bin/python -c 'import site; print(site.getsitepackages()[0])')/borrowed.pth"
+	touch $@

@@ -1,6 +1,7 @@
 """A model's verdicts: on LongMemEval's answers, by the official judge's rules, and on CLIPPER's claims."""
 
 import re
+from collections.abc import Iterator
 
 from evals.cases import Question
 from memreattn.answer import Backend
@@ -32,14 +33,16 @@ Claim: {claim}
 By these excerpts, is the claim true or false? Answer with one word."""
 
 
-def is_judged_right(judge: Backend, question: Question, response: str) -> bool:
+def grade(judge: Backend, question: Question, response: str) -> Iterator[str]:
+    """Yes or no, in the judge's words."""
     rule = _UNANSWERABLE if question.unanswerable else _RULES.get(question.type, _ANY)
     prompt = _GRADE.format(question=question.text, reference=question.answer, response=response, rule=rule)
-    return first_of(("yes", "no"), "".join(judge.generate([("user", prompt)], _VERDICT_TOKENS))) == "yes"
+    return judge.generate([("user", prompt)], _VERDICT_TOKENS)
 
 
-def verify_claim(model: Backend, claim: str, context: str) -> str:
-    return "".join(model.generate([("user", _VERIFY.format(context=context, claim=claim))], _VERDICT_TOKENS))
+def verify_claim(model: Backend, claim: str, context: str) -> Iterator[str]:
+    """True or false, in the model's words."""
+    return model.generate([("user", _VERIFY.format(context=context, claim=claim))], _VERDICT_TOKENS)
 
 
 def first_of(words: tuple[str, ...], reply: str) -> str | None:

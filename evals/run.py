@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple, Never
 
 from tqdm import tqdm
 
@@ -14,6 +15,7 @@ from evals.cases import Benchmark, Corpus, Question
 from evals.journal import Journal, Record
 from evals.metrics import concentration, retrieval_metrics
 from evals.systems import Group, Ranking
+from memreattn import Context
 from memreattn.index.terms import terms
 from memreattn.scoring import best_first
 
@@ -43,6 +45,15 @@ def sample(
             yield replace(corpus, questions=kept)
 
 
+class _Retrieved(NamedTuple):
+    """A question that waits for its batch of answers."""
+
+    question: Question
+    record: Record
+    contexts: dict[str, Context]
+    """What each system gives the answerer."""
+
+
 class Run:
     def __init__(
         self, benchmark: Benchmark, groups: Sequence[Group], answering: Answering | None, answer_from: Sequence[str]
@@ -53,14 +64,27 @@ class Run:
     def over(self, corpora: Iterable[Corpus], journal: Journal) -> None:
         """Add what the journal lacks. Systems take turns on each question, so that their timings compare."""
         with tqdm(desc=self._benchmark.name, unit=" questions") as bar:
-            for corpus in corpora:
-                waiting = [q for q in corpus.questions if not all(journal.has(q.id, part) for part in self._parts)]
-                bar.update(len(corpus.questions) - len(waiting))
-                for record in self._records(corpus, waiting, journal) if waiting else ():
-                    journal.add(record)
-                    bar.update()
+            retrieved = (
+                each for corpus in self._unfinished(corpora, journal, bar) for each in self._retrieve(corpus, journal)
+            )
+            while batch := list(islice(retrieved, self._answering.batch_size if self._answering else 1)):
+                if self._answering:
+                    _add_answers(batch, self._answering)
+                    if self._benchmark.name == "longmemeval":
+                        _add_judge_checks(batch, self._answering, journal)
+                for each in batch:
+                    journal.add(each.record)
+                bar.update(len(batch))
 
-    def _records(self, corpus: Corpus, questions: list[Question], journal: Journal) -> Iterator[Record]:
+    def _unfinished(self, corpora: Iterable[Corpus], journal: Journal, bar: "tqdm[Never]") -> Iterator[Corpus]:
+        for corpus in corpora:
+            waiting = [q for q in corpus.questions if not all(journal.has(q.id, part) for part in self._parts)]
+            bar.update(len(corpus.questions) - len(waiting))
+            if waiting:
+                yield replace(corpus, questions=waiting)
+
+    def _retrieve(self, corpus: Corpus, journal: Journal) -> Iterator[_Retrieved]:
+        questions = corpus.questions
         with TemporaryDirectory() as scratch, ExitStack() as opened:
             reads = [opened.enter_context(group.open(corpus, Path(scratch, "store.db"))) for group in self._groups]
             for question in questions:
@@ -74,9 +98,7 @@ class Run:
                     name: self._retrieval(ranking, question, corpus) | timing.get(name, {})
                     for name, ranking in rankings.items()
                 }
-                for name, result in self._answers(question, rankings, journal).items():
-                    systems[name] = systems.get(name, {}) | result
-                yield {
+                record = {
                     "id": question.id,
                     "parts": self._parts,
                     "pair": question.pair,
@@ -88,6 +110,7 @@ class Run:
                     "shared_words": _shared_words(question, corpus),
                     "systems": systems,
                 }
+                yield _Retrieved(question, record, self._contexts(question, rankings, journal))
 
     def _retrieval(self, ranking: Ranking, question: Question, corpus: Corpus) -> Record:
         """A larger unit ranks by its best chunk."""
@@ -106,21 +129,35 @@ class Run:
             record["concentration"] = concentration(scores[reading.read].tolist())
         return record
 
-    def _answers(self, question: Question, rankings: dict[str, Ranking], journal: Journal) -> dict[str, Record]:
+    def _contexts(self, question: Question, rankings: dict[str, Ranking], journal: Journal) -> dict[str, Context]:
         if not self._answering or question.answer is None:
             return {}
-        results = {
-            name: self._answering.answer(name, question, rankings)
-            for name in self._answer_from
-            if not journal.has(question.id, f"answers from {name}")
-        }
-        if self._benchmark.name == "longmemeval" and not question.unanswerable:
-            # How far the judge can be trusted: it should pass the first of these and fail the second.
-            results[JUDGE_ON_REFERENCE] = {"judge_check": self._answering.score(question, question.answer)}
-            others = (record["reference"] for record in reversed(journal.records.values()))
-            if other := next((answer for answer in others if answer and answer != question.answer), None):
-                results[JUDGE_ON_SHUFFLED] = {"judge_check": self._answering.score(question, other)}
-        return {name: result for name, result in results.items() if result}
+        waiting = [name for name in self._answer_from if not journal.has(question.id, f"answers from {name}")]
+        contexts = {name: self._answering.context(name, question, rankings) for name in waiting}
+        return {name: context for name, context in contexts.items() if context is not None}
+
+
+def _add_answers(batch: list[_Retrieved], answering: Answering) -> None:
+    asked = [(each, system) for each in batch for system in each.contexts]
+    answers = answering.answers([(each.question, each.contexts[system]) for each, system in asked])
+    for (each, system), answer in zip(asked, answers, strict=True):
+        each.record["systems"].setdefault(system, {}).update(answer)
+
+
+def _add_judge_checks(batch: list[_Retrieved], answering: Answering, journal: Journal) -> None:
+    """How far the judge can be trusted: it should pass a question's own reference answer, and fail another's."""
+    earlier = [record["reference"] for record in journal.records.values()]
+    checks = []
+    for each in batch:
+        reference = each.question.answer
+        if reference is not None and not each.question.unanswerable:
+            checks.append((each, JUDGE_ON_REFERENCE, reference))
+            if other := next((answer for answer in reversed(earlier) if answer and answer != reference), None):
+                checks.append((each, JUDGE_ON_SHUFFLED, other))
+        earlier.append(reference)
+    scores = answering.scores([(each.question, text) for each, _, text in checks])
+    for (each, name, _), score in zip(checks, scores, strict=True):
+        each.record["systems"][name] = {"judge_check": score}
 
 
 def _shared_words(question: Question, corpus: Corpus) -> int | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
+from memreattn.errors import InputError
 from memreattn.models.tokenizer import Turn
 from memreattn.settings import Settings
 
@@ -15,7 +16,10 @@ class Backend(Protocol):
         """The tokens that `text` takes in this model's prompt."""
 
     def generate(self, turns: Sequence[Turn], max_tokens: int) -> Iterator[str]:
-        """The model's reply, piece by piece, and then `CUT_OFF` if it had more to say."""
+        """The model's reply, piece by piece, and then `CUT_OFF` if it had more to say.
+
+        vLLM writes all the replies that have been asked for in one batch, so ask for many before reading any.
+        """
 
 
 def open_backend(settings: Settings) -> Backend:
@@ -24,6 +28,18 @@ def open_backend(settings: Settings) -> Backend:
         from memreattn.answer.server import ServerBackend
 
         return ServerBackend(settings)
+    if settings.answerer_engine == "vllm":
+        from memreattn.answer.vllm import VllmBackend
+
+        return VllmBackend(settings)
     from memreattn.answer.local import LocalBackend
 
     return LocalBackend(settings)
+
+
+def check_fits(name: str, prompt_tokens: int, max_tokens: int, context_tokens: int) -> None:
+    if prompt_tokens + max_tokens > context_tokens:
+        raise InputError(
+            f"The prompt ({prompt_tokens:,} tokens) and answer ({max_tokens:,}) do not fit the {context_tokens:,} "
+            f"of {name}. Lower max_tokens or answer_tokens, or choose an answerer with a longer context."
+        )
