@@ -1,0 +1,1 @@
+"""Time and memory, each beside its baseline in the same run."""
