@@ -61,14 +61,17 @@ def _with_date_order(entries: Iterable[Entry]) -> Iterator[tuple[Entry, bool]]:
     order = DateOrder()
     waiting: list[Entry] = []
     for entry in entries:
-        order.observe(_time(entry), entry.position)
-        if waiting or reads_two_ways(_time(entry)):
+        if spelt := _time(entry):
+            order.observe(spelt, entry.position)
+        if waiting or (spelt and reads_two_ways(spelt)):
             waiting.append(entry)
         else:
-            yield entry, order.day_first(_time(entry), entry.position)
+            yield entry, bool(spelt) and order.day_first(spelt, entry.position)
     for entry in waiting:
         yield entry, order.day_first(_time(entry), entry.position)
 
 
-def _time(entry: Entry) -> object:
-    return entry.fields.get("time") if isinstance(entry, Draft) else None
+def _time(entry: Entry) -> str | None:
+    """If it is spelt out, since only then can its day and month be confused."""
+    time = entry.fields.get("time") if isinstance(entry, Draft) else None
+    return time if isinstance(time, str) else None

@@ -18,7 +18,9 @@ from memreattn.progress import progress_bar
 from memreattn.types import Message, Skipped
 
 _DATABASE_JOURNALS = ("-wal", "-shm", "-journal")
+_CACHE = "-cache"
 _BATCH_CHARACTERS = 1 << 18
+_ENTRIES_BETWEEN_UPDATES = 50
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class FileImport:
                 self.skipped.append(Skipped(label, "It is a link or a special file. Add it by its own path."))
             elif path.is_file():
                 yield label, path
+            elif path.name.endswith(_CACHE) and Path(str(path).removesuffix(_CACHE)).is_file():
+                self.skipped.append(Skipped(label, "It is named like the cache of a store. Add it by its own path."))
             elif os.access(path, os.R_OK | os.X_OK):
                 yield from self._files_in(path, label + "/")
             else:
@@ -161,8 +165,9 @@ class FileImport:
                 self.skipped.append(Skipped(place.label, f"It is a copy of {original}."))
 
     def _with_progress(self, entries: Iterator[Entry]) -> Iterator[Entry]:
-        for entry in entries:
-            self._bar.update(max(0, self._bytes_done + self._open_file.tell() - self._bar.n))
+        for number, entry in enumerate(entries):
+            if not number % _ENTRIES_BETWEEN_UPDATES:
+                self._bar.update(max(0, self._bytes_done + self._open_file.tell() - self._bar.n))
             yield entry
 
     def _with_first_source(self, batch: list[Message], source: str) -> Iterator[Message]:

@@ -10,7 +10,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import accumulate, islice
+from itertools import accumulate
+from operator import add
 from pathlib import PurePath
 from typing import Protocol
 
@@ -31,8 +32,11 @@ class ScopedFile:
 
     def __init__(self, messages: list[Message], source: str, stored: Lookup | None) -> None:
         self._messages, self._source, self._stored = messages, source, stored
-        self._keys = list(_keys(messages))
-        *_, self.digest = self._beginnings()
+        fingerprints = list(map(_fingerprint, messages))
+        self._keys = list(_keys(messages, fingerprints))
+        # A digest of the first message, of the first two, and so on.
+        self._beginnings = list(accumulate(map(add, self._keys, fingerprints), digest, initial=""))[1:]
+        self.digest = self._beginnings[-1]
         self._scope = self.digest if stored else digest(source)
 
     def named(self, session: str | None) -> Iterator[Message]:
@@ -55,7 +59,7 @@ class ScopedFile:
 
     def _earlier(self, stored: Lookup) -> dict[str, Message]:
         """By key, the stored messages that this file repeats or, if it is at the same path, has edited."""
-        lasts = stored(ids=[f"{scope}:{key}" for scope, key in zip(self._beginnings(), self._keys, strict=True)])
+        lasts = stored(ids=[f"{scope}:{key}" for scope, key in zip(self._beginnings, self._keys, strict=True)])
         continued = set(_by_scope(lasts))
         scopes = _by_scope(stored(sources=list({self._source, *(last.source or "" for last in lasts)})))
         if self._scope in scopes:  # Taken by the same messages, some of which may have been edited since.
@@ -75,20 +79,15 @@ class ScopedFile:
                     found[key] = old
         return found
 
-    def _beginnings(self) -> Iterator[str]:
-        """A digest of the first message, of the first two, and so on."""
-        steps = (key + _fingerprint(message) for key, message in zip(self._keys, self._messages, strict=True))
-        return islice(accumulate(steps, digest, initial=""), 1, None)
-
 
 def digest(*parts: object) -> str:
     return hashlib.blake2b("\0".join(map(str, parts)).encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def _keys(messages: list[Message]) -> Iterator[str]:
+def _keys(messages: list[Message], fingerprints: list[str]) -> Iterator[str]:
     repeats: Counter[str] = Counter()
-    for message in messages:
-        key = message.id or _fingerprint(message)
+    for message, fingerprint in zip(messages, fingerprints, strict=True):
+        key = message.id or fingerprint
         if message.session:
             key = f"{message.session}:{key}"
         unique = key

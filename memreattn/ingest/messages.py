@@ -22,6 +22,8 @@ MessageLike = str | Message | Mapping[str, Any] | BaseModel
 _NOT_AN_ID = "__fake_id__"
 _KNOWN_ITEMS = ("_call", "_call_output", "reasoning")
 _BESIDE_CONTENT = {"tool_calls", "function_call", "refusal", "audio"}
+_OWN_KEYS = {"role", "content", "name", "id", "time", "session", "metadata"}
+_OWN_ROLES = "user", "assistant", "system", "tool"
 
 
 def to_messages(
@@ -52,6 +54,8 @@ def fields_of(given: object, *, unknown_items: bool = True) -> dict[str, Any]:
     """
     if isinstance(given, str):
         return {"role": "user", "content": given}
+    if type(given) is dict and _is_settled(given):
+        return given.copy()
     if isinstance(given, Message):
         given = {field.name: getattr(given, field.name) for field in dataclasses.fields(given)}
     record = as_plain(given)
@@ -71,6 +75,8 @@ def fields_of(given: object, *, unknown_items: bool = True) -> dict[str, Any]:
 def from_fields(fields: Mapping[str, Any], *, session: str | None = None, time: TimeLike | None = None) -> Message:
     if (length := len(fields["content"])) > MESSAGE_CHARACTERS:
         raise InputError(f"The text has {length:,} characters, and the limit is {MESSAGE_CHARACTERS:,}. Split it.")
+    if len(fields) == 2 and session is None and time is None:  # Only a role and its text.
+        return Message(fields["role"], clean_text(fields["content"]))
     when = time if fields.get("time") is None else fields["time"]
     id_ = to_label(fields.get("id"), "id")
     return Message(
@@ -93,6 +99,11 @@ def to_label(value: object, what: str) -> str | None:
     if not isinstance(value, str | int):
         raise InputError(f"The {what} {reprlib.repr(value)} must be a string.")
     return clean_text(str(value)) or None
+
+
+def _is_settled(record: dict[Any, Any]) -> bool:
+    """Most messages arrive as they are stored, and need no second look."""
+    return record.get("role") in _OWN_ROLES and isinstance(record.get("content"), str) and record.keys() <= _OWN_KEYS
 
 
 def _who(fields: Mapping[str, Any]) -> dict[str, Any]:

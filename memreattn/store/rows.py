@@ -1,12 +1,13 @@
 """Messages as table rows, and back."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Connection, Row, insert
+from sqlalchemy import Connection, Dialect, Row, insert
 
 from memreattn.store.schema import messages
 from memreattn.types import Message
@@ -35,15 +36,23 @@ class Columns(NamedTuple):
     content: str
 
 
-def insert_messages(connection: Connection, rows: Sequence[Columns]) -> None:
-    """Straight to the driver, and without the columns that no row uses, which are slow to bind."""
-    used = {
-        name: values
-        for name, values in zip(Columns._fields, zip(*rows, strict=True), strict=True)
-        if values.count(None) < len(rows)
-    }
-    statement = insert(messages).inline().compile(connection, column_keys=list(used))
-    connection.exec_driver_sql(str(statement), list(zip(*used.values(), strict=True)))
+Values = tuple[Any, ...]
+"""The same as a plain tuple, which is several times quicker to make."""
+
+
+def insert_messages(connection: Connection, rows: Collection[Values]) -> None:
+    """Straight to the driver, as one statement and without the columns that no row uses: each of these is faster."""
+    values, names = list(chain.from_iterable(rows)), list(Columns._fields)
+    for place in reversed(range(len(names))):
+        if values[place] is None and values[place :: len(names)].count(None) == len(rows):
+            del values[place :: len(names)], names[place]
+    into, one_row = _insertion(connection.dialect, *names)
+    connection.exec_driver_sql(f"{into} VALUES {', '.join([one_row] * len(rows))}", tuple(values))
+
+
+@lru_cache(maxsize=16)
+def _insertion(dialect: Dialect, *names: str) -> list[str]:
+    return str(insert(messages).inline().compile(dialect=dialect, column_keys=list(names))).split(" VALUES ")
 
 
 def to_json(metadata: dict[str, Any]) -> str | None:

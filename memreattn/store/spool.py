@@ -3,6 +3,9 @@
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import fields
+from itertools import starmap
+from operator import attrgetter
 from pathlib import Path
 from tempfile import SpooledTemporaryFile, gettempdir
 
@@ -12,6 +15,7 @@ from memreattn.types import Message
 
 _IN_MEMORY_BYTES = 4 << 20
 _BATCH_CHARACTERS = 4 << 20
+_as_tuple = attrgetter(*(field.name for field in fields(Message)))  # A dataclass with slots is slow to pickle.
 
 
 @contextmanager
@@ -25,7 +29,7 @@ def ready_batches(given: Iterable[Message], folder: Path | None) -> Iterator[Ite
         count = 0
         for batch in _batches(given):
             try:
-                pickle.dump(batch, spool)
+                pickle.dump(list(map(_as_tuple, batch)), spool)
                 spool.flush()
             except OSError as error:
                 raise StoreError(
@@ -34,7 +38,7 @@ def ready_batches(given: Iterable[Message], folder: Path | None) -> Iterator[Ite
                 ) from error
             count += 1
         spool.seek(0)
-        yield (pickle.load(spool) for _ in range(count))
+        yield (list(starmap(Message, pickle.load(spool))) for _ in range(count))
     finally:
         with suppress(OSError):  # Closing repeats a write that failed.
             spool.close()

@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import Connection, delete, select
 
 from memreattn.store.revisions import counters_of, record_write
-from memreattn.store.rows import Columns, insert_messages, to_json
+from memreattn.store.rows import Columns, Values, insert_messages, to_json
 from memreattn.store.schema import messages
 from memreattn.times import microseconds
 from memreattn.types import Added, Message
@@ -38,12 +38,12 @@ class Writer:
 
     def _write_batch(self, batch: list[Message]) -> None:
         stored = self._stored([message.id for message in batch if message.id])
-        changed: dict[str, Columns] = {}
+        changed: dict[str, Values] = {}
         for message in batch:
-            id_ = message.id or f"{self._first_id + len(self._ids):016x}"
+            id_ = message.id or (self._first_id + len(self._ids)).to_bytes(8).hex()
             self._ids.append(id_)
-            old = changed.get(id_) or stored.get(id_)
-            new = self._columns(message, id_, old)
+            old = Columns(*changed[id_]) if id_ in changed else stored.get(id_)
+            new = self._values(message, id_, old)
             if new == old:
                 continue
             changed[id_] = new
@@ -54,7 +54,7 @@ class Writer:
         if outdated := stored.keys() & changed.keys():
             self._connection.execute(delete(messages).where(messages.c.user == self._user, messages.c.id.in_(outdated)))
         if changed:
-            insert_messages(self._connection, list(changed.values()))
+            insert_messages(self._connection, changed.values())
 
     def _stored(self, ids: list[str]) -> dict[str, Columns]:
         if not ids:
@@ -62,12 +62,12 @@ class Writer:
         found = self._connection.execute(_COLUMNS.where(messages.c.user == self._user, messages.c.id.in_(ids)))
         return {row.id: Columns(*row) for row in found}
 
-    def _columns(self, message: Message, id_: str, old: Columns | None) -> Columns:
+    def _values(self, message: Message, id_: str, old: Columns | None) -> Values:
         """A replacement stays in place: it keeps the old arrival, and the time and session unless it brings its own."""
         time, instant = self._when(message, old)
         if message.session is not None:
             self._latest_in_session[message.session] = instant
-        return Columns(
+        return (
             self._user,
             id_,
             instant,

@@ -119,3 +119,20 @@ def test_any_dict_is_a_message_or_a_clear_error(extra, content):
         assert str(error).startswith("Message 1: ")
     else:
         assert isinstance(message.content, str)
+
+
+@given(
+    st.fixed_dictionaries(
+        {"role": st.sampled_from(["user", "assistant", "system", "tool"]), "content": st.text(st.characters())},
+        optional={
+            **dict.fromkeys(("name", "id", "session"), st.none() | st.text() | st.integers()),
+            "time": st.sampled_from([None, "2024-05-08", 1.7e9]),
+            "metadata": st.none() | st.dictionaries(st.text(), st.integers()),
+        },
+    ),
+    st.none() | st.just("s"),
+    st.none() | st.just("2020-01-01"),
+)
+def test_the_quick_way_for_plain_messages_agrees_with_the_general_one(record, session, time):
+    general = to_messages(record | {"ignored": 1}, session=session, time=time)
+    assert to_messages(record, session=session, time=time) == general

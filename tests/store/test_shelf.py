@@ -114,6 +114,13 @@ def test_there_is_none_where_forget_might_not_reach_it(store, path, tmp_path):
     assert store.shelf(ROOM) is None
 
 
+def test_adding_the_folder_of_a_store_leaves_its_pages_out(shelf, memory, path):
+    shelf.put("0a", [1], [KV * 100])
+    added = memory.add_file(path.parent)
+    assert added.added == 0
+    assert "memory.db-cache" in [skipped.position for skipped in added.skipped]
+
+
 @pytest.mark.usefixtures("large_store")
 @pytest.mark.parametrize("change", [lambda m: m.forget(ids="b"), lambda m: m.add(said("redacted", id="b"))])
 def test_forgetting_or_replacing_takes_the_pages_of_that_message_at_once(shelf, memory, path, change, monkeypatch):
