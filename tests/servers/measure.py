@@ -84,7 +84,7 @@ def soak(store, settings, seconds):
         size = len(history) // len(USERS)
         for number, user in enumerate(USERS):
             memory.for_user(user).add(history[number * size : (number + 1) * size])
-        alone, together = (take_turns(Library(memory), clients, seconds / 5)[0] for clients in (1, CLIENTS))
+        alone, together = (take_turns(Library(memory), clients, min(seconds, 60))[0] for clients in (1, CLIENTS))
 
     with served(store, settings) as (url, pid), httpx2.Client(base_url=url, timeout=600, trust_env=False) as client:
         server, process = Server(client), psutil.Process(pid)
