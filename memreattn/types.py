@@ -157,7 +157,7 @@ def heading(said: Message | Hit) -> str:
 
 
 def spell_day(moment: datetime) -> str:
-    return f"{moment.day:02} {_MONTHS[moment.month - 1]} {moment.year}"
+    return f"{moment.day:02} {MONTHS[moment.month - 1]} {moment.year}"
 
 
 def _one_line(label: str) -> str:
@@ -168,4 +168,4 @@ def _one_line(label: str) -> str:
 
 _LABEL_CHARACTERS = 120
 # Not strftime's, which follow the locale: prompts are in English.
-_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905

@@ -1,0 +1,111 @@
+"""The days that a query points at: "last March", "two weeks ago", "on 7 May 2023". The wording is English."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from dateutil.relativedelta import relativedelta
+
+from memreattn.types import MONTHS
+
+_MONTH_NUMBERS = {name.lower()[:length]: n for n, name in enumerate(MONTHS, start=1) for length in (3, 4, None)}
+_SEASON_STARTS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_COUNTS = {"a couple of": 2, "a few": 3, "couple of": 2, "few": 3, "a": 1} | {
+    word: n
+    for n, word in enumerate("one two three four five six seven eight nine ten eleven twelve".split(), start=1)  # noqa: SIM905
+}
+_UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
+_PARTS = {
+    "month": f"(?P<month>{'|'.join(_MONTH_NUMBERS)})",
+    "season": f"(?P<month>{'|'.join(_SEASON_STARTS)})",
+    "weekday": f"(?P<weekday>{'|'.join(_WEEKDAYS)})",
+    "count": rf"(?P<count>\d\d?\d?|{'|'.join(_COUNTS)})",
+    "unit": f"(?P<unit>{'|'.join(_UNIT_DAYS)})s?",
+    "day": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
+    "year": r"(?P<year>(?:19|20)\d\d)",
+}
+
+Said = dict[str, str]
+
+
+class Period(NamedTuple):
+    first: date
+    last: date
+
+
+def period_in(query: str, today: date) -> Period | None:
+    """A date with no year is the latest such date up to `today`."""
+    text = " ".join(query.lower().replace(",", " ").split())
+    for pattern, resolve in _FORMS:
+        if match := pattern.search(text):
+            with suppress(ValueError, OverflowError):  # Such as 31 February.
+                return resolve({name: part for name, part in match.groupdict().items() if part}, today)
+    return None
+
+
+def _on_the_calendar(said: Said, today: date) -> Period:
+    name = said.get("month", "1")
+    month = _MONTH_NUMBERS.get(name) or _SEASON_STARTS.get(name) or int(name)
+    first = date(int(said.get("year", today.year)), month, int(said.get("day", 1)))
+    months = 3 if name in _SEASON_STARTS else 1 if "month" in said else 12
+    length = relativedelta(days=1) if "day" in said else relativedelta(months=months)
+    # "Last March", said in March, is the one before.
+    if "year" not in said and (first + length if "last" in said else first) > today:
+        first -= relativedelta(years=1)
+    return Period(first, first + length - timedelta(1))
+
+
+def _ago(said: Said, today: date) -> Period:
+    """People round, by about half of the unit that they count in."""
+    day, slack = today - _span(said), timedelta(_UNIT_DAYS[said["unit"]] // 2)
+    return Period(day - slack, day + slack)
+
+
+def _lately(said: Said, today: date) -> Period:
+    return Period(today - _span(said), today)
+
+
+def _this_or_last(said: Said, today: date) -> Period:
+    starts = {"week": today - timedelta(today.weekday()), "month": today.replace(day=1)}
+    start = starts.get(said["unit"], today.replace(month=1, day=1))
+    return Period(start, today) if "this" in said else Period(start - _span(said), start - timedelta(1))
+
+
+def _last_weekday(said: Said, today: date) -> Period:
+    day = today - timedelta((today.weekday() - _WEEKDAYS.index(said.get("weekday", "sunday")) - 1) % 7 + 1)
+    return Period(day if "weekday" in said else day - timedelta(1), day)
+
+
+def _yesterday(_said: Said, today: date) -> Period:
+    return Period(today - timedelta(1), today - timedelta(1))
+
+
+def _span(said: Said) -> relativedelta:
+    count = _COUNTS.get(said.get("count", "a")) or int(said["count"])
+    units = {"day": relativedelta(days=1), "week": relativedelta(weeks=1), "month": relativedelta(months=1)}
+    return units.get(said["unit"], relativedelta(years=1)) * count
+
+
+def _form(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern.format(**_PARTS)})\b")
+
+
+# The most exact come first.
+_FORMS: list[tuple[re.Pattern[str], Callable[[Said, date], Period]]] = [
+    (_form(r"{year}-(?P<month>\d\d)-{day}"), _on_the_calendar),
+    (_form("{day} (?:of )?{month}(?: {year})?"), _on_the_calendar),
+    (_form("{month} {day}(?: {year})?"), _on_the_calendar),
+    (_form("{month} (?:of )?{year}"), _on_the_calendar),
+    (_form("{season} (?:of )?{year}"), _on_the_calendar),
+    (_form("{count} {unit} ago"), _ago),
+    (_form("(?:in|during|of|this|(?P<last>last)) {month}"), _on_the_calendar),
+    (_form("(?:this|(?P<last>last)) {season}"), _on_the_calendar),
+    (_form("last (?:{weekday}|weekend)"), _last_weekday),
+    (_form("(?:past|the last) (?:{count} )?{unit}(?! of)"), _lately),
+    (_form("(?:(?P<this>this)|last) {unit}(?! of)"), _this_or_last),
+    (_form("yesterday|last night"), _yesterday),
+    (_form("(?:in|during|of) {year}"), _on_the_calendar),
+]
