@@ -64,8 +64,10 @@ class Settings(BaseSettings):
     answer_tokens: Annotated[int, Field(ge=1)] = 256
 
     device: Name = "auto"
-    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    device_map: Literal["auto", "balanced", "sequential"] | None = None
+    dtype: Literal["auto", "float32", "bfloat16", "float16", "int8"] = "auto"
     cache_bytes: ByteSize | None = None
+    disk_cache_bytes: ByteSize = ByteSize(4 * 2**30)
     progress: bool = True
 
     def __init__(self, **values: Any) -> None:
@@ -86,6 +88,10 @@ class Settings(BaseSettings):
                 "answerer_url names a server: also set answerer, to the name of a model that it serves."
             )
         return PRESETS.get(str(values.get("preset")), {}) | values
+
+    @property
+    def answers_with_reader(self) -> bool:
+        return self.answerer == self.model and self.answerer_engine == "transformers" and not self.answerer_url
 
     def for_user(self, user: str) -> Self:
         return type(self)(**dict(self) | {"user": user})

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, DynamicCache, PreTrainedModel
+from transformers import DynamicCache
 
 from memreattn.answer.backend import CUT_OFF
 from memreattn.errors import InputError
-from memreattn.models import Hardware, load_tokenizer, load_weights, once, pick_hardware
+from memreattn.models import load_generator, load_tokenizer, pick_hardware
 from memreattn.models.tokenizer import Turn
 from memreattn.settings import Settings
 
@@ -23,7 +23,7 @@ class LocalBackend:
         return load_tokenizer(self._name).count(text)
 
     def generate(self, turns: Sequence[Turn], max_tokens: int) -> Iterator[str]:
-        tokenizer, model = load_tokenizer(self._name), _load_generator(self._name, self._hardware)
+        tokenizer, model = load_tokenizer(self._name), load_generator(self._name, self._hardware)
         prompt = tokenizer.chat(turns)
         context_tokens = model.config.get_text_config().max_position_embeddings
         if len(prompt) + max_tokens > context_tokens:
@@ -57,8 +57,3 @@ def _greedy(model: Any, prompt: list[int], max_tokens: int) -> Iterator[int]:
             return
         yield token
         ids = [token]
-
-
-@once
-def _load_generator(name: str, hardware: Hardware) -> PreTrainedModel:
-    return load_weights(AutoModelForCausalLM, name, hardware)

@@ -11,6 +11,15 @@ from memreattn.settings import Settings
 class Hardware(NamedTuple):
     device: torch.device
     dtype: torch.dtype
+    int8: bool = False
+    """Whether linear layers multiply in int8. All else stays in `dtype`."""
+    device_map: str | None = None
+
+    def with_int8(self) -> "Hardware":
+        """Unchanged without VNNI or AMX, where int8 sums can saturate and are no faster."""
+        features = torch.cpu.get_capabilities()
+        is_native = any(map(features.get, ("avx512_vnni", "avx_vnni", "amx_int8")))
+        return self._replace(int8=self.device.type == "cpu" and torch.backends.mkldnn.is_available() and is_native)
 
     @property
     def is_bfloat16_cpu(self) -> bool:
@@ -25,7 +34,11 @@ class Hardware(NamedTuple):
 
 def pick_hardware(settings: Settings) -> Hardware:
     device = _device(settings.device)
-    return Hardware(device, _fastest_dtype(device) if settings.dtype == "auto" else getattr(torch, settings.dtype))
+    dtype = _fastest_dtype(device) if settings.dtype in ("auto", "int8") else getattr(torch, settings.dtype)
+    hardware = Hardware(device, dtype, device_map=settings.device_map)
+    if settings.dtype == "int8" and not hardware.with_int8().int8:
+        raise SettingsError(f"dtype='int8' needs a CPU with VNNI or AMX, and {device} is none. Use dtype='auto'.")
+    return hardware
 
 
 def _device(name: str) -> torch.device:

@@ -1,6 +1,7 @@
 """Loading models: once in a process, quietly, and with no network when they are on disk."""
 
 import functools
+import hashlib
 import json
 import threading
 from collections.abc import Callable, Iterator
@@ -9,12 +10,12 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from huggingface_hub import constants, snapshot_download
-from transformers import AutoConfig, PreTrainedConfig, PreTrainedModel
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel
 from transformers.utils import logging
 
 from memreattn.errors import MemreattnError, ModelError
 from memreattn.models.hardware import Hardware
-from memreattn.models.packed import pack_linear_layers
+from memreattn.models.packed import Int8Linear, PackedLinear, replace_linear_layers
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -86,15 +87,33 @@ def load_weights(auto_class: Any, name: str, hardware: Hardware, **overrides: An
     folder = find_model(name, weights=True)
     with loading(name):
         model, report = auto_class.from_pretrained(
-            folder, dtype=hardware.dtype, trust_remote_code=False, output_loading_info=True, **overrides
+            folder,
+            dtype=hardware.dtype,
+            device_map=hardware.device_map,
+            trust_remote_code=False,
+            output_loading_info=True,
+            **overrides,
         )
         # transformers fills missing weights with noise. An encoder's pooler is never used.
         if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
             raise ValueError(f"its files lack {min(missing)}, so it is another kind of model")
-        loaded: PreTrainedModel = model.to(hardware.device).eval().requires_grad_(False)
-    if hardware.is_bfloat16_cpu:
-        pack_linear_layers(loaded.base_model)
-    return loaded
+        loaded: PreTrainedModel = model if hardware.device_map else model.to(hardware.device)
+    if hardware.int8 or hardware.is_bfloat16_cpu:
+        replace_linear_layers(loaded.base_model, Int8Linear if hardware.int8 else PackedLinear)
+    return loaded.eval().requires_grad_(False)
+
+
+@once
+def load_generator(name: str, hardware: Hardware) -> PreTrainedModel:
+    return load_weights(AutoModelForCausalLM, name, hardware)
+
+
+def weights_fingerprint(name: str) -> str:
+    """Changes when a model's files do. It takes their word for it, since reading gigabytes would take seconds."""
+    folder = find_model(name, weights=True)
+    files = [path.resolve() for path in (folder / "config.json", *sorted(folder.glob("*.safetensors")))]
+    stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    return hashlib.sha256(repr(stamps).encode()).hexdigest()
 
 
 def _is_complete(folder: Path, weights: bool) -> bool:

@@ -22,6 +22,10 @@ class Profile(BaseModel, frozen=True, extra="forbid"):
     layout: Literal["paged", "whole"] = "paged"
     """A profile's "whole" holds only while the history fits the model's context."""
     page_tokens: int = 512
+    shared_layers: int = 0
+    """How many of the first layers read a query once, with no page, instead of once for each page."""
+    int8: bool = False
+    """Whether int8 weights have been measured to find as much."""
     relevant_attention: float | None = None
     """How much a query attends beyond the background, at the least, when the history holds something for it."""
     sources: dict[str, str] = Field(default_factory=dict)
@@ -50,8 +54,10 @@ def load_profile(settings: Settings) -> Profile:
         raise ModelError(f"{settings.model!r} has no head {min(absent)}: it has {layers} layers of {width}, from 0.")
     chosen = {"heads": heads, "layout": settings.layout, "page_tokens": settings.page_tokens}
     profile = known or Profile(model=settings.model, heads=heads)
-    uncalibrated = {"relevant_attention": None} if settings.heads else {}
-    return profile.model_copy(update={field: value for field, value in chosen.items() if value} | uncalibrated)
+    changes: dict[str, object] = {field: value for field, value in chosen.items() if value}
+    if settings.heads or settings.prompt == "paper" or settings.layout == "whole":  # Not what was measured.
+        changes |= {"relevant_attention": None, "shared_layers": 0, "int8": False}
+    return profile.model_copy(update=changes)
 
 
 def _known_profile(model: str) -> Profile | None:

@@ -22,7 +22,7 @@ class Page:
 
     @cached_property
     def nbytes(self) -> int:
-        state = sum(keys.nbytes + values.nbytes for keys, values in self.kv)
+        state = sum(layer.nbytes for layer in self.kv.layers)
         return state + sum(gaze.queries.nbytes + gaze.own.nbytes for gaze in self.probes.values())
 
 

@@ -1,4 +1,4 @@
-"""Attention itself. Queries are scaled, `[…, rows, heads, dim]`; keys and values are `[…, kv heads, tokens, dim]`.
+"""Attention itself. Queries are scaled, `[kv heads, rows, group, dim]`; keys and values are `[kv heads, tokens, dim]`.
 
 On a CPU, PyTorch's fused kernel runs bfloat16 at float32's pace, and plain matrix products are three times as fast.
 """
@@ -11,7 +11,7 @@ from torch.nn.attention.bias import causal_lower_right
 from torch.nn.functional import pad, scaled_dot_product_attention
 
 _ROW_BLOCK = 128
-_KEY_STEP = 64
+_KEY_STEP = 32
 
 
 def round_length(tokens: int) -> int:
@@ -19,45 +19,39 @@ def round_length(tokens: int) -> int:
     return tokens + -tokens % _KEY_STEP
 
 
-def attend_causally(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    """For the last rows of one sequence."""
-    rows, tokens = len(queries), keys.shape[1]
-    if not _prefers_products(queries):
-        return _fused(queries[None], keys[None], values[None], causal_lower_right(rows, tokens))[0]
-    keys, values = (pad(each, (0, 0, 0, round_length(tokens) - tokens)) for each in (keys, values))
-    outputs = []
-    for first in range(0, rows, _ROW_BLOCK):
-        block, position = queries[first : first + _ROW_BLOCK], tokens - rows + first
-        seen = round_length(position + len(block))  # Causality hides the padding.
-        outputs.append(
-            _by_products(block, keys[:, :seen], values[:, :seen], _future()[: len(block), : seen - position])
-        )
-    return torch.cat(outputs)
-
-
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
-    """For a batch of pages. `mask`, `[pages, rows, tokens]`, is added to the logits."""
-    return (_by_products if _prefers_products(queries) else _fused)(queries, keys, values, mask[:, None])
+    """`mask`, `[rows, 1, last tokens]`, is added to the logits. Heads that share keys become rows of one product."""
+    rows = queries.flatten(1, 2)
+    if _prefers_products(queries):
+        logits = torch.bmm(rows, keys.mT)
+        logits.view(*queries.shape[:-1], -1)[..., -mask.shape[-1] :].add_(mask)
+        return torch.bmm(logits.softmax(-1), values).view(queries.shape)
+    mask = pad(mask.to(queries.device), (keys.shape[1] - mask.shape[-1], 0)).expand(-1, queries.shape[2], -1)
+    output = scaled_dot_product_attention(rows[None], keys[None], values[None], mask.flatten(0, 1), scale=1.0)
+    return output.reshape(queries.shape)
+
+
+def attend_causally(queries: Tensor, keys: Tensor, values: Tensor, start: int) -> Tensor:
+    """For the rows from position `start` on. The keys reach at least to the `round_length` of where those end."""
+    kv_heads, rows = queries.shape[:2]
+    if not _prefers_products(queries):
+        by_head, end = queries.transpose(1, 2).flatten(0, 1)[None], start + rows
+        output = scaled_dot_product_attention(
+            by_head, keys[None, :, :end], values[None, :, :end], causal_lower_right(rows, end), scale=1, enable_gqa=True
+        )
+        return output[0].unflatten(0, (kv_heads, -1)).transpose(1, 2)
+    outputs = []
+    for block in queries.split(_ROW_BLOCK, 1):
+        seen = round_length(start + block.shape[1])  # Causality hides the padding.
+        outputs.append(attend(block, keys[:, :seen], values[:, :seen], _future()[: block.shape[1], :, : seen - start]))
+        start += block.shape[1]
+    return torch.cat(outputs, 1)
 
 
 def _prefers_products(queries: Tensor) -> bool:
     return queries.is_cpu and queries.dtype == torch.bfloat16
 
 
-def _fused(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
-    output = scaled_dot_product_attention(queries.transpose(1, 2), keys, values, mask, scale=1.0, enable_gqa=True)
-    return output.transpose(1, 2)
-
-
-def _by_products(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
-    """Heads that share keys become rows of one product. `mask` covers the last keys."""
-    grouped = queries.unflatten(-2, (keys.shape[-3], -1)).transpose(-4, -3)  # […, kv heads, rows, group, dim]
-    logits = grouped.flatten(-3, -2) @ keys.mT
-    logits.unflatten(-2, grouped.shape[-3:-1])[..., -mask.shape[-1] :] += mask[..., None, :]
-    output: Tensor = logits.softmax(-1) @ values
-    return output.view(grouped.shape).transpose(-4, -3).flatten(-3, -2)
-
-
 @lru_cache
 def _future() -> Tensor:
-    return torch.full((_ROW_BLOCK, _ROW_BLOCK + _KEY_STEP), -torch.inf, dtype=torch.bfloat16).triu(1)
+    return torch.full((_ROW_BLOCK, _ROW_BLOCK + _KEY_STEP), -torch.inf, dtype=torch.bfloat16).triu(1)[:, None]

@@ -1,16 +1,28 @@
 """The two kinds of forward pass: one that extends a page's KV state, and one that asks about several pages."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from memreattn.reader.kernel import attend, attend_causally, round_length
 
-KV = list[tuple[Tensor, Tensor]]
-"""Keys and values for each layer, `[kv heads, tokens, dim]`."""
+_ROOM_FOR_A_QUERY = 24
+
+
+class KV(NamedTuple):
+    """A page's keys and values. A query writes its own into the room after them, so the page's are never copied."""
+
+    layers: list[Tensor]
+    """Each `[2, kv heads, capacity, dim]`."""
+    tokens: int
+
+    @property
+    def capacity(self) -> int:
+        return round_length(self.tokens + _ROOM_FOR_A_QUERY)
 
 
 class Gaze(NamedTuple):
@@ -41,66 +53,89 @@ class Rows(NamedTuple):
         return (self.continuation[:, None] == self.continuation).tril()
 
 
+class View(NamedTuple):
+    """A page as some rows see it."""
+
+    kv: KV
+    visible: Tensor
+    """Which of its tokens they see. They begin where this ends."""
+
+
 @dataclass
 class Prefill:
-    """Puts `tokens` after the first `start` tokens of `past`, and leaves the result in `kv`."""
+    """Writes the state of `tokens` into `kv` from `start` on. A `kv` with no layers yet takes its start from `past`."""
 
-    past: KV
+    kv: KV
     start: int
     tokens: Sequence[int]
-    kv: KV = field(default_factory=list)
+    past: KV | None = None
 
     def inputs(self) -> tuple[Tensor, Tensor]:
         return torch.tensor([self.tokens]), torch.arange(len(self.tokens))[None] + self.start
 
+    def batch(self, layer: int) -> slice:
+        return slice(1)
+
     def record(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scaling: float) -> None:
-        own = key[0], value[0]
-        before = self.past[layer] if self.start else own
-        keys, values = (torch.cat([old[:, : self.start], new], 1) for old, new in zip(before, own, strict=True))
-        self.kv.append((keys, values))
+        if layer == len(self.kv.layers):
+            self.kv.layers.append(key.new_zeros(2, key.shape[1], self.kv.capacity, key.shape[3]))
+            if self.past:
+                self.kv.layers[layer][:, :, : self.start] = self.past.layers[layer][:, :, : self.start]
+        keys, values = self.kv.layers[layer][:, :, self.start : self.start + len(self.tokens)]
+        keys[:], values[:] = key[0], value[0]
 
     def attend(self, layer: int, queries: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        return attend_causally(queries[0], *self.kv[layer])[None]
+        keys, values = self.kv.layers[layer]
+        return attend_causally(queries[0], keys, values, self.start)[None]
 
 
 class Asking:
     """Puts the same `rows` after each page, and leaves the chosen heads' gaze on each in `gazes`, by layer.
 
-    Each of `visible` says which of its page's tokens the rows may see. They begin where it ends.
+    In the first `shared_layers` they stand after a `blank` page instead, and so are computed once for all pages.
     """
 
     def __init__(
-        self, pages: Sequence[KV], visible: Sequence[Tensor], rows: Rows, heads: Mapping[int, list[int]]
+        self, pages: Sequence[View], rows: Rows, heads: Mapping[int, list[int]], blank: View, shared_layers: int
     ) -> None:
-        self.pages, self.visible, self.rows, self.heads = pages, visible, rows, heads
+        self._views, self._rows, self._heads, self._shared_layers = [blank, *pages], rows, heads, shared_layers
+        self._own_mask = torch.where(rows.sees, 0, -torch.inf)
+        self._masks = [self._mask(view) for view in self._views]
         self.gazes: list[dict[int, Gaze]] = [{} for _ in pages]
-        like, count = pages[0][0][0], len(rows.ids)
-        lengths = [page[0][0].shape[1] for page in pages]
-        width = round_length(max(lengths) + count)
-        # One buffer serves every layer in turn: each page at the front of its row, and the rows' own keys at the end.
-        self._buffer = like.new_zeros(2, len(pages), len(like), width, like.shape[2])
-        self._places = [half[number, :, :length] for number, length in enumerate(lengths) for half in self._buffer]
-        sees = torch.zeros(len(pages), count, width, dtype=torch.bool)
-        for page_sees, page_visible in zip(sees, visible, strict=True):
-            page_sees[:, : len(page_visible)] = page_visible
-        sees[..., -count:] = rows.sees
-        self._mask = torch.where(sees, 0, -torch.inf).to(like)
 
     def inputs(self) -> tuple[Tensor, Tensor]:
-        starts = torch.tensor([[len(each)] for each in self.visible])
-        return self.rows.ids.expand(len(starts), -1), starts + self.rows.sees.sum(1) - 1
+        starts = torch.tensor([[len(view.visible)] for view in self._views])
+        return self._rows.ids.expand(len(starts), -1), starts + self._rows.sees.sum(1) - 1
+
+    def batch(self, layer: int) -> slice:
+        """Which of the inputs a layer computes."""
+        return slice(1) if layer < self._shared_layers else slice(1, None)
 
     def record(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scaling: float) -> None:
-        if heads := self.heads.get(layer):
+        if heads := self._heads.get(layer):
             kv_head = [head * key.shape[1] // query.shape[1] for head in heads]
-            queries = query[:, heads, -self.rows.scored :].float() * scaling
-            own_mask = self._mask[0, -self.rows.scored :, -len(self.rows.ids) :]
-            own = (queries @ key[:, kv_head].float().mT + own_mask).logsumexp(-1)
-            for gazes, page, visible, *gaze in zip(self.gazes, self.pages, self.visible, queries, own, strict=True):
-                gazes[layer] = Gaze(gaze[0], gaze[1], page[layer][0][:, : len(visible)], kv_head)
+            scored = slice(-self._rows.scored, None)
+            queries = query[:, heads, scored].float() * scaling
+            own = (queries @ key[:, kv_head].float().mT + self._own_mask[scored].to(key.device)).logsumexp(-1)
+            for gazes, (kv, visible), *gaze in zip(self.gazes, self._views[1:], queries, own, strict=True):
+                gazes[layer] = Gaze(gaze[0], gaze[1], kv.layers[layer][0, :, : len(visible)], kv_head)
 
     def attend(self, layer: int, queries: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        torch._foreach_copy_(self._places, [half for page in self.pages for half in page[layer]])
-        keys, values = self._buffer
-        keys[:, :, -key.shape[2] :], values[:, :, -key.shape[2] :] = key, value
-        return attend(queries, keys, values, self._mask)
+        batch, outputs = self.batch(layer), []
+        each_page = zip(self._views[batch], self._masks[batch], queries, torch.stack([key, value], 1), strict=True)
+        for (kv, _), mask, page_queries, own in each_page:
+            state, end = kv.layers[layer], kv.tokens + own.shape[2]
+            if end > kv.capacity:
+                state = pad(state, (0, 0, 0, round_length(end) - kv.capacity))
+            state[:, :, kv.tokens : end] = own
+            outputs.append(attend(page_queries, state[0], state[1], mask))
+        return torch.stack(outputs)
+
+    def _mask(self, view: View) -> Tensor:
+        """From the first token that is hidden, which is seldom before the page's end."""
+        kv, end = view.kv, view.kv.tokens + len(self._rows.ids)
+        sees = pad(view.visible, (0, max(kv.capacity, round_length(end)) - len(view.visible)))
+        first = int(sees.byte().argmin())
+        mask = torch.where(sees[first:], 0, -torch.inf).repeat(len(self._rows.ids), 1)
+        mask[:, kv.tokens - first : end - first] = self._own_mask
+        return mask[:, None].to(kv.layers[0])

@@ -14,17 +14,7 @@ from memreattn.models import ChatTokenizer
 from memreattn.types import DOCUMENT, Chunk, Message, heading, speaker_label
 
 # Questions with no content. Their mean attention is the background that calibration takes away.
-PROBE_BANK = (
-    "N/A",
-    "What did they talk about?",
-    "When did that happen?",
-    "Where did she go?",
-    "What does he like to do?",
-    "Who was there with them?",
-    "Why did they decide to do that?",
-    "How many times did I mention it?",
-    "What is the name of the thing I told you about?",
-)
+PROBE_BANK = ("N/A", "What does he like to do?", "What is the name of the thing I told you about?")
 _PAPER_REQUEST = "Please find what is relevant to the following query in the paragraphs above.\n\nQuery:"
 _HISTORY_TOKENS = 64
 _WORD = re.compile(r"\w+")
@@ -84,7 +74,7 @@ class Prompts:
                 span = (min(max(at - line_ends[number] + chunk.end, chunk.start), chunk.end) for at in (start, end))
                 described.append((len(ids), number, *span, token, word))
             ids.append(token)
-        table = torch.tensor(described).view(-1, 6)
+        table = torch.tensor(described, dtype=torch.long).view(-1, 6)
         return PagePrompt(ids + self._cue, len(ids), table[:, 0], table[:, 1], table[:, 2:4], table[:, 4], table[:, 5])
 
     def query(self, text: str, history: Sequence[Message] = ()) -> QueryPrompt:
@@ -103,7 +93,7 @@ class Prompts:
 
     def _page_text(self, chunks: Sequence[Chunk]) -> tuple[str, list[int], list[int]]:
         """With where each chunk's line starts and ends, since a search for its text could find another copy."""
-        subject = "a document" if chunks[0].message.role == DOCUMENT else "a conversation"
+        subject = "a document" if chunks and chunks[0].message.role == DOCUMENT else "a conversation"
         text = "Here are some paragraphs:" if self._is_paper else f"Here is {subject}:"
         starts, ends = [], []
         title_before = None
