@@ -22,7 +22,7 @@ class SearchOptions(TypedDict, total=False):
     where: Mapping[str, Any] | None
     """Values that the metadata must have."""
     now: TimeLike | None
-    """Today's date, for the answerer."""
+    """The moment from which "last week" is counted, and the answerer's date."""
     history: Iterable[MessageLike] | None
     """The chat's recent messages. They inform the query and never come back as hits."""
 

@@ -214,6 +214,7 @@ class Memory:
             request.query,
             self._with_imported(request.selection),
             request.history,
+            request.now.date(),
             by_head=by_head,
             is_turn=is_turn,
         )

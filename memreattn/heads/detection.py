@@ -59,7 +59,7 @@ def _scored_messages(pipeline: Pipeline, examples: Sequence[Example]) -> Iterato
                 index.add(row, (row,), message, derived)
             for question, gold_ids in questions:
                 gold = torch.tensor([message.id in gold_ids for message in messages])
-                if gold.any() and (reading := pipeline.read(index, question, by_head=True)).n_chunks:
+                if gold.any() and (reading := pipeline.read(index, pipeline.query(question), by_head=True)).n_chunks:
                     yield _by_message(reading, len(messages)), gold
                 bar.update()
             pipeline.remove(index, set(index.rows))

@@ -1,120 +1,105 @@
 """A user's chunks in order at one moment: their pages, and their parts in the conversation."""
 
-import zlib
 from functools import cached_property
-from typing import NamedTuple, Self
+from itertools import chain
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from memreattn.index.facts import Facts
 from memreattn.index.pages import cut_pages
-from memreattn.index.terms import terms
-from memreattn.index.wording import is_non_answer, is_small_talk, question_share
 from memreattn.scoring.conversation import Turns
-from memreattn.types import DOCUMENT, Chunk
+from memreattn.types import Chunk
 
 _SHORT_TOKENS = 14
 
 
-class Entry(NamedTuple):
-    """A chunk, with all that can be known about it without its neighbours."""
-
-    order: tuple[int, ...]
-    chunk: Chunk
-    slot: int
-    """Its place in the BM25 index and among the vectors, which stays while its neighbours come and go."""
-    heading: str
-    heading_tokens: int
-    digest: int
-    asks: float
-    is_small_talk: bool
-    is_non_answer: bool
-
-    @classmethod
-    def of(cls, order: tuple[int, ...], chunk: Chunk, slot: int, heading: str, heading_tokens: int) -> Self:
-        role, text = chunk.message.role, chunk.text
-        wording = (0.0, False, False)
-        if role != DOCUMENT:
-            wording = (
-                question_share(text),
-                is_small_talk(text),
-                role == "assistant" and is_non_answer(chunk.message.content),
-            )
-        return cls(
-            (*order, chunk.start), chunk, slot, heading, heading_tokens, zlib.crc32(chunk.line.encode()), *wording
-        )
-
-
 class Arrangement:
-    """The chunks in order, and their pages, at one moment. A chunk's position is its index in `chunks`."""
+    """A chunk's position is its index in `chunks`. Its slot, in the index, stays while its neighbours come and go."""
 
-    def __init__(self, entries: list[Entry], page_tokens: int) -> None:
-        self._entries, self._page_tokens = entries, page_tokens
-        self.chunks = [entry.chunk for entry in entries]
-        self.slots = torch.tensor([entry.slot for entry in entries], dtype=torch.long)
-        self.rows = torch.tensor([chunk.row for chunk in self.chunks], dtype=torch.long)
-        self.longest_heading = max((entry.heading_tokens for entry in entries), default=0)
-        self._opens_run = [
-            before is None
-            or (entry.heading, entry.chunk.message.session) != (before.heading, before.chunk.message.session)
-            for before, entry in zip([None, *entries], entries, strict=False)
-        ]
-        self.sizes = [
-            e.chunk.tokens + 1 + e.heading_tokens * opens for e, opens in zip(entries, self._opens_run, strict=True)
-        ]
+    def __init__(self, chunks: list[Chunk], slots: Tensor, facts: Facts, page_tokens: int) -> None:
+        self.chunks, self.slots, self.facts, self._page_tokens = chunks, slots, facts, page_tokens
+        self.rows, self.days, self.speakers = map(self._column, ("row", "day", "speaker"))
+        self.longest_heading = int(facts["heading_tokens"].max(initial=0))
+        self.sizes: list[int] = _sizes(facts).tolist()
         """Each chunk's tokens in a prompt, with its line break and any heading."""
         self.tokens = sum(self.sizes)
-        self._terms: dict[int, set[str]] = {}
 
     def at(self, positions: Tensor) -> list[Chunk]:
         return [self.chunks[position] for position in positions.tolist()]
 
-    def terms_at(self, position: int) -> set[str]:
-        if position not in self._terms:
-            self._terms[position] = set(terms(self.chunks[position].text))
-        return self._terms[position]
+    @cached_property
+    def passage_of(self) -> Tensor:
+        """Numbers the runs of chunks that belong together: one day of one session, or one document."""
+        facts = self.facts
+        return torch.from_numpy(_opens_run(facts) | (~facts["is_in_chat"] & _differs(facts, "row"))).cumsum(0)
 
     @cached_property
     def turns(self) -> Turns:
-        entries = self._entries
+        facts, before = self.facts, np.roll(self.facts, 1)
+        is_next_turn = ~_differs(facts, "session") & _differs(facts, "speaker") & facts["is_in_chat"]
+        is_reply = is_next_turn & (before["asks"] > 0) & ~(facts["is_non_answer"] | before["is_non_answer"])
         return Turns(
-            asks=torch.tensor([entry.asks for entry in entries]),
-            is_idle=torch.tensor([entry.is_small_talk or entry.is_non_answer for entry in entries]),
-            is_short=torch.tensor([chunk.tokens <= _SHORT_TOKENS for chunk in self.chunks]),
-            is_reply=torch.tensor([False, *map(_answers, entries[1:], entries)]),
-            is_from_user=torch.tensor([chunk.message.role == "user" for chunk in self.chunks]),
-            is_in_chat=torch.tensor([chunk.message.role != DOCUMENT for chunk in self.chunks]),
+            asks=self._column("asks"),
+            is_idle=self._column("is_small_talk") | self._column("is_non_answer"),
+            is_short=self._column("tokens") <= _SHORT_TOKENS,
+            is_reply=torch.from_numpy(is_reply),
+            is_from_user=self._column("is_from_user"),
+            is_in_chat=self._column("is_in_chat"),
+            opens_session=torch.from_numpy(_opens_run(facts) & facts["is_in_chat"]),
         )
 
     @cached_property
-    def pinned(self) -> list[int]:
-        return [position for position, chunk in enumerate(self.chunks) if chunk.message.pinned]
+    def names(self) -> dict[int, str]:
+        """Of the `speakers` who have one."""
+        speakers, firsts = np.unique(self.facts["speaker"], return_index=True)
+        names = (self.chunks[first].message.name for first in firsts)
+        return {speaker: name for speaker, name in zip(speakers.tolist(), names, strict=True) if name}
 
     @cached_property
-    def pages(self) -> list[range]:
-        """The paged layout. A page would rather open with a new day, document or session, then with a new message."""
-        priorities = [
-            opens << 33 | (entry.chunk.start == 0) << 32 | entry.digest
-            for entry, opens in zip(self._entries, self._opens_run, strict=True)
-        ]
-        return cut_pages(self.sizes, priorities, self._page_tokens)
+    def pinned(self) -> list[int]:
+        return np.flatnonzero(self.facts["is_pinned"]).tolist()
+
+    @cached_property
+    def pages(self) -> list[list[int]]:
+        """The paged layout, as positions. The most needed come last: the newest, and not those of long replies.
+
+        Long replies have pages of their own. They are most of an assistant's history and seldom the evidence, so the
+        same tokens then cover several times as many of the user's turns.
+        """
+        is_apart = self.facts["is_in_long_reply"]
+        return self._paged(np.flatnonzero(is_apart)) + self._paged(np.flatnonzero(~is_apart))
 
     @cached_property
     def page_of(self) -> Tensor:
-        return torch.repeat_interleave(torch.tensor([len(page) for page in self.pages], dtype=torch.long))
+        numbers = torch.repeat_interleave(torch.tensor([len(page) for page in self.pages], dtype=torch.long))
+        return numbers[torch.from_numpy(np.fromiter(chain(*self.pages), np.int64)).argsort()]
 
     @cached_property
     def page_sizes(self) -> Tensor:
-        return torch.tensor([sum(self.sizes[page.start : page.stop]) for page in self.pages])
+        return self.page_of.bincount(torch.from_numpy(_sizes(self.facts)))
+
+    def _paged(self, positions: NDArray[np.intp]) -> list[list[int]]:
+        """A page would rather open with a new day, document or session, then with a new message."""
+        facts = self.facts[positions]
+        priorities = _opens_run(facts) * 2**33 + facts["starts_message"] * 2**32 + facts["digest"]
+        pages = cut_pages(_sizes(facts).tolist(), priorities.tolist(), self._page_tokens)
+        return [positions[page.start : page.stop].tolist() for page in pages]
+
+    def _column(self, name: str) -> Tensor:
+        return torch.from_numpy(self.facts[name].copy())
 
 
-def _answers(entry: Entry, before: Entry) -> bool:
-    """Whether another speaker in the same session takes up a question."""
-    reply, question = entry.chunk.message, before.chunk.message
-    is_next_turn = reply.session == question.session and (reply.role, reply.name) != (question.role, question.name)
-    return (
-        before.asks > 0
-        and is_next_turn
-        and reply.role != DOCUMENT
-        and not (entry.is_non_answer or before.is_non_answer)
-    )
+def _differs(facts: Facts, name: str) -> NDArray[np.bool_]:
+    """From the chunk before. The first always does."""
+    return np.diff(facts[name], prepend=~facts[name][:1]) != 0
+
+
+def _opens_run(facts: Facts) -> NDArray[np.bool_]:
+    return _differs(facts, "heading") | _differs(facts, "session")
+
+
+def _sizes(facts: Facts) -> NDArray[np.int64]:
+    return np.asarray(facts["tokens"] + 1 + facts["heading_tokens"] * _opens_run(facts))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from memreattn.index.terms import terms
@@ -40,16 +41,25 @@ class BM25:
         """The slots whose text has the term."""
         return self._postings.get(term, {}).keys()
 
-    def scores(self, query: str, slots: Tensor) -> Tensor:
-        """The score of each of `slots`, as if there were no others."""
-        among = np.zeros(len(self._lengths), bool)
-        among[slots.numpy()] = True
-        mean_length = self._lengths[among].mean()
-        total = np.zeros(len(among), np.float32)
+    def scores(self, query: str, slots: Tensor, windows: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        """The score of each of `slots`, as if there were no others.
+
+        With `windows`, a start and a stop in `slots` for each, the texts scored are those runs of them, joined.
+        """
+        among, bounds = slots.numpy(), windows and [each.numpy() for each in windows]
+
+        def by_text(by_slot: NDArray[np.float32]) -> NDArray[np.float32]:
+            if not bounds:
+                return by_slot[among]
+            before = np.concatenate([[0], by_slot[among].cumsum(dtype=np.float64)])
+            return np.asarray(before[bounds[1]] - before[bounds[0]], np.float32)
+
+        lengths, total = by_text(self._lengths), np.zeros(len(among), np.float32)
+        saturation = K1 * (1 - B + B * lengths / (lengths.mean() or 1))
         for term in sorted(self._postings.keys() & terms(query)):
-            posting = self._postings[term]
-            holders, counts = np.fromiter(posting, np.int64), np.fromiter(posting.values(), np.float32)
-            holders, counts = holders[among[holders]], counts[among[holders]]
-            idf = math.log(1 + (len(slots) - len(holders) + 0.5) / (len(holders) + 0.5))
-            total[holders] += idf * counts / (counts + K1 * (1 - B + B * self._lengths[holders] / mean_length))
-        return torch.from_numpy(total)[slots]
+            posting, by_slot = self._postings[term], np.zeros_like(self._lengths)
+            by_slot[np.fromiter(posting, np.int64)] = np.fromiter(posting.values(), np.float32)
+            counts = by_text(by_slot)
+            holders = np.count_nonzero(counts)
+            total += math.log(1 + (len(among) - holders + 0.5) / (holders + 0.5)) * counts / (counts + saturation)
+        return torch.from_numpy(total)

@@ -24,6 +24,10 @@ _REFERS_BACK = re.compile(
     re.IGNORECASE,
 )
 _FIRST_PERSON = re.compile(r"\b(?:I|me|my|we|our)\b", re.IGNORECASE)
+_ABOUT_YOU = re.compile(
+    r"\b(?:(?:did|have|had) you|your|assistant|you(?:['’]ve| have| had| \w+ly)? (?:\w+ed|said|told|gave|wrote|made|sent))\b",
+    re.IGNORECASE,
+)
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 _OCCASIONS = re.compile(
     r"\b(?:when|how (?:often|many|long)|(?:what|which) (?:days?|dates?)|(?:first|last) time)\b", re.IGNORECASE
@@ -101,11 +105,20 @@ def asks_about_occasions(text: str) -> bool:
 
 def subject_terms(text: str) -> set[str]:
     """Its terms, less those with which people ask about anything at all."""
-    return set(terms(text)) - _ASKING
+    return without_asking(set(terms(text)))
+
+
+def without_asking(found: set[str]) -> set[str]:
+    return found - _ASKING
 
 
 def is_first_person(text: str) -> bool:
     return bool(_FIRST_PERSON.search(text))
+
+
+def is_about_oneself(text: str) -> bool:
+    """In the first person, and not about what the assistant said or did."""
+    return is_first_person(text) and not _ABOUT_YOU.search(text)
 
 
 def is_mostly_english(texts: Iterable[str]) -> bool:

@@ -22,9 +22,10 @@ class DocumentRetriever:
         self._lock = threading.Lock()
 
     def read(self, query: str, texts: Sequence[str], by_head: bool = False) -> SearchReading:
+        asked = self._pipeline.query(query)
         with self._lock:
             self._hold(texts)
-            return self._pipeline.read(self._index, query, by_head=by_head)
+            return self._pipeline.read(self._index, asked, by_head=by_head)
 
     def _hold(self, texts: Sequence[str]) -> None:
         # The papers read documents in the order given. Otherwise the content decides, so a shuffle changes nothing.

@@ -41,6 +41,11 @@ def centred(vectors: Tensor, embedder: Embedder) -> Tensor:
     return normalize(vectors - _everyday(embedder))
 
 
+def centre_of(total: Tensor, count: int, embedder: Embedder) -> Tensor:
+    """The mean of `count` vectors that add up to `total`. Everyday sentences steady it while there are few."""
+    return (total + len(_EVERYDAY) * _everyday(embedder)) / (count + len(_EVERYDAY))
+
+
 @cache
 def change_direction(embedder: Embedder) -> Tensor:
     return embedder.queries(_CHANGE).mean(0) - embedder.queries(_NO_CHANGE).mean(0)

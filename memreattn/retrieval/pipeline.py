@@ -1,6 +1,7 @@
 """Shortlist, pick pages, read."""
 
 from collections.abc import Collection, Sequence
+from datetime import date
 from itertools import chain
 
 import torch
@@ -11,6 +12,8 @@ from memreattn.index.arrangement import Arrangement
 from memreattn.models import load_profile, pick_hardware
 from memreattn.reader import Reader
 from memreattn.reader.prompt import QueryPrompt
+from memreattn.reader.shelving import Shelf
+from memreattn.retrieval.cues import Matcher
 from memreattn.retrieval.query import Query
 from memreattn.retrieval.ranking import SearchReading
 from memreattn.retrieval.relevance import judge_relevance
@@ -25,10 +28,10 @@ _LONGEST_TURN = 1_000_000
 class Pipeline:
     """The models that one set of settings calls for, and the steps of a search."""
 
-    def __init__(self, settings: Settings, *, reads_everything: bool = False) -> None:
+    def __init__(self, settings: Settings, shelf: Shelf | None = None, *, reads_everything: bool = False) -> None:
         self.settings = settings
         self.profile, hardware = load_profile(settings), pick_hardware(settings)
-        self.reader = Reader(settings, self.profile, hardware)
+        self.reader = Reader(settings, self.profile, hardware, shelf)
         self._reads_everything = reads_everything
         reads_all = settings.read_tokens != 0 and (reads_everything or settings.layout == "whole")
         needs_shortlist = settings.fusion or not reads_all
@@ -50,37 +53,31 @@ class Pipeline:
             return
         arrangement = index.arrangement
         pages = self._whole_pages(arrangement, self.reader.prompts.query("N/A")) or arrangement.pages
-        self.reader.warm([arrangement.chunks[page.start : page.stop] for page in pages])
+        self.reader.warm([[arrangement.chunks[at] for at in page] for page in reversed(pages)])
 
-    def query(self, text: str, history: Sequence[Message]) -> Query:
+    def query(self, text: str, history: Sequence[Message] = (), today: date | None = None) -> Query:
         """The limit is on what is searched for, so a long paste with a question under it passes."""
-        query = Query(text, history)
+        query = Query(text, history, today or date.today())
         if self.settings.chat_rules and len(text) <= _LONGEST_TURN:
             query = query.focused()
         self.reader.check(query.text)
         return query
 
-    def read(
-        self,
-        index: Index,
-        text: str,
-        passes: Tensor | None = None,
-        history: Sequence[Message] = (),
-        by_head: bool = False,
-    ) -> SearchReading:
+    def read(self, index: Index, query: Query, passes: Tensor | None = None, by_head: bool = False) -> SearchReading:
         """`passes`, `[chunks]`, says which chunks may be hits. The query sees no others."""
-        query = self.query(text, history)
-        prompt, arrangement = self.reader.prompts.query(*query), index.arrangement
+        # A lead-up takes several times the query's own work, and misleads after a change of topic.
+        lead_up = query.lead_up if query.is_follow_up or not self.settings.chat_rules else ()
+        prompt, arrangement = self.reader.prompts.query(query.text, lead_up), index.arrangement
         shown = torch.ones(len(arrangement.chunks), dtype=torch.bool) if passes is None else passes.clone()
         candidates = shown.nonzero()[:, 0]
         if shortlist := self._shortlist(index, query, candidates):
             shown[candidates] = ~shortlist.is_set_aside
-        pages = []
+        pages: Sequence[Sequence[int]] = []
         if len(candidates) and self.settings.read_tokens != 0:
             pages = self._whole_pages(arrangement, prompt) or self._picked_pages(arrangement, candidates, shortlist)
-            pages = [page for page in pages if shown[page.start : page.stop].any()]
+            pages = [page for page in pages if shown.numpy()[list(page)].any()]
         on_pages = torch.tensor(list(chain(*pages)), dtype=torch.long)
-        chunks = [arrangement.chunks[page.start : page.stop] for page in pages]
+        chunks = [[arrangement.chunks[at] for at in page] for page in pages]
         reading = self.reader.read(chunks, prompt, shown[on_pages], by_head=by_head)
         return SearchReading(
             **vars(reading),
@@ -95,9 +92,8 @@ class Pipeline:
     def _shortlist(self, index: Index, query: Query, candidates: Tensor) -> Shortlist | None:
         if not self.embedder or not len(candidates):
             return None
-        if self.settings.chat_rules:
-            return chat_shortlist(index, self.embedder, query, candidates)
-        return plain_shortlist(index, self.embedder, query.text, candidates)
+        matcher = Matcher(index, self.embedder, candidates)
+        return (chat_shortlist if self.settings.chat_rules else plain_shortlist)(matcher, query)
 
     def _whole_pages(self, arrangement: Arrangement, query: QueryPrompt) -> list[range] | None:
         """None if the paged layout applies. Unless the settings insist, "whole" holds only while one page is enough."""
@@ -111,7 +107,7 @@ class Pipeline:
         pages = fill_pages([size + numbering for size in arrangement.sizes], capacity)
         return pages if len(pages) == 1 or self.settings.layout == "whole" else None
 
-    def _picked_pages(self, arrangement: Arrangement, candidates: Tensor, shortlist: Shortlist | None) -> list[range]:
+    def _picked_pages(self, arrangement: Arrangement, candidates: Tensor, shortlist: Shortlist | None) -> list[list[int]]:
         if self._reads_everything or not shortlist:
             return arrangement.pages
         budget = self.settings.read_tokens or _read_budget(arrangement.tokens)

@@ -1,7 +1,7 @@
 """From a reading to hits."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from math import isnan
 from typing import TypedDict, Unpack
@@ -12,7 +12,9 @@ from torch import Tensor
 from memreattn.errors import InputError
 from memreattn.index.arrangement import Arrangement
 from memreattn.retrieval.shortlist import Shortlist
-from memreattn.scoring import Match, Reading, attention_signals, best_first
+from memreattn.scoring import Match, Reading, attention_signals, best_first, chunk_sum
+from memreattn.scoring.calibration import lift
+from memreattn.scoring.fusion import total, weighted
 from memreattn.settings import Settings
 from memreattn.types import Chunk, Hit
 
@@ -25,6 +27,8 @@ class Steps(TypedDict, total=False):
     fusion: bool
     match: Match
     """Whether IDF matches the query's token ids (the default) or its case-folded words."""
+    without: Collection[str]
+    """Cues to leave out of the score. The pages that were read stay the same."""
 
 
 @dataclass(frozen=True)
@@ -54,23 +58,13 @@ class SearchReading(Reading):
         return self.hits(best_first(scores)[:k], scores, signals)
 
     def score(self, **steps: Unpack[Steps]) -> tuple[Tensor, dict[str, Tensor]]:
-        """Every candidate's score, and its named parts. A part that comes from attention is NaN where none was read."""
-        if unknown := steps.keys() - Steps.__annotations__.keys():
-            raise InputError(f"Unknown step {min(unknown)!r}. The steps are {', '.join(Steps.__annotations__)}.")
-        shortlist, nowhere = self.shortlist, torch.full(self.candidates.shape, torch.nan)
-        signals = shortlist.signals | shortlist.bonuses if shortlist else {}
-        if not self.n_chunks:
-            return shortlist.scores() if shortlist else nowhere, signals
-        idf, entropy = steps.get("idf", self.settings.idf), steps.get("entropy", self.settings.entropy)
-        parts = attention_signals(self, idf=idf, entropy=entropy, match=steps.get("match", "token"))
-        signals = {name: nowhere.index_put((self.read,), part) for name, part in parts.items()} | signals
-        if not steps.get("fusion", self.settings.fusion):
-            return self._before_the_unread(parts["reattn"]), signals
-        if not shortlist:
-            raise InputError("This reading has no shortlist to fuse with. Read again with the setting fusion=True.")
-        scores = self._before_the_unread(shortlist.fused(self.read, parts["reattn"], self.settings.attention_weight))
-        # An echo was not read, but the reply that it got may be the evidence.
-        return shortlist.with_replies(scores.where(~shortlist.is_echo, scores.max() / 2)), signals
+        """Every candidate's score, and its raw signals. One that comes from attention is NaN where none was read."""
+        signals = self._signals(steps)
+        return total(self._parts(signals, steps)), signals
+
+    def parts(self, **steps: Unpack[Steps]) -> dict[str, Tensor]:
+        """What each cue gives to every candidate's score. They add up to it."""
+        return self._parts(self._signals(steps), steps)
 
     def evidence(self, k: int) -> list[Hit]:
         """What a context is packed from, the most needed first.
@@ -110,10 +104,41 @@ class SearchReading(Reading):
             for at, score, *parts in rows
         ]
 
-    def _before_the_unread(self, read_scores: Tensor) -> Tensor:
-        """Every candidate's score. Those that were not read follow the rest, in the shortlist's order."""
-        cheap = self.shortlist.fused() if self.shortlist else torch.zeros(len(self.candidates))
-        return (cheap - cheap.max() + read_scores.min() - 1).index_put((self.read,), read_scores)
+    def _signals(self, steps: Steps) -> dict[str, Tensor]:
+        if unknown := steps.keys() - Steps.__annotations__.keys():
+            raise InputError(f"Unknown step {min(unknown)!r}. The steps are {', '.join(Steps.__annotations__)}.")
+        signals = self.shortlist.cues | self.shortlist.signals if self.shortlist else {}
+        if not self.n_chunks:
+            return signals
+        idf, entropy = steps.get("idf", self.settings.idf), steps.get("entropy", self.settings.entropy)
+        of_read = attention_signals(self, idf=idf, entropy=entropy, match=steps.get("match", "token"))
+        return {name: self._spread(signal, torch.nan) for name, signal in of_read.items()} | signals
+
+    def _parts(self, signals: Mapping[str, Tensor], steps: Steps) -> dict[str, Tensor]:
+        """Chunks that were read come first. The rest follow in the shortlist's order, and then what was set aside."""
+        shortlist, zeros = self.shortlist, torch.zeros(len(self.candidates))
+        was_read = self._spread(torch.ones(self.n_chunks), 0).bool()
+        is_fused, without = steps.get("fusion", self.settings.fusion), steps.get("without", ())
+        if not shortlist:
+            if is_fused and self.n_chunks:
+                raise InputError("This reading has no shortlist to fuse with. Read again with the setting fusion=True.")
+            return {"reattn": signals.get("reattn", zeros)}
+        cues = {name: cue for name, cue in shortlist.cues.items() if name not in without}
+        of_unread, of_read = weighted(cues, shortlist.weights, "shortlist"), {"reattn": signals.get("reattn", zeros)}
+        if is_fused and self.n_chunks:
+            attention = lift(of_read["reattn"][self.read], chunk_sum(self.background, self.chunk, self.n_chunks))
+            cues["reattn"] = self._spread(attention, 0) * self.settings.attention_weight * ("reattn" not in without)
+            of_read = weighted(cues, shortlist.weights, "fused")
+        parts = {n: of_read.get(n, zeros).where(was_read, of_unread.get(n, zeros)) for n in of_read | of_unread}
+        for name, is_behind in ("not_read", ~was_read), ("set_aside", shortlist.is_set_aside):
+            if is_behind.any() and not is_behind.all():
+                scores = total(parts)
+                parts[name] = is_behind * (scores[~is_behind].min() - scores[is_behind].max() - 1)
+        return parts
+
+    def _spread(self, of_read: Tensor, elsewhere: float) -> Tensor:
+        """`[n_chunks]` to `[candidates]`."""
+        return torch.full(self.candidates.shape, float(elsewhere)).index_put((self.read,), of_read)
 
 
 def _hit(chunk: Chunk, position: int, score: float, signals: dict[str, float]) -> Hit:

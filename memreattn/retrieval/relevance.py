@@ -4,7 +4,7 @@ import numpy as np
 
 from memreattn.index import Index
 from memreattn.index.terms import terms
-from memreattn.index.wording import is_small_talk, proper_names, question_share, refers_back, subject_terms
+from memreattn.index.wording import is_small_talk, proper_names, question_share, subject_terms
 from memreattn.models import Profile
 from memreattn.retrieval.query import Query
 from memreattn.retrieval.shortlist import Shortlist
@@ -26,9 +26,9 @@ def judge_relevance(
     if is_small_talk(query.text):
         return 0.0
     cosines, attention = _COSINE_BY_CHANCE.get(settings.embedder), profile.relevant_attention
-    if not (cosines and attention and reading.n_chunks) or shortlist.legibility < 0.9:
+    if not (cosines and attention and reading.n_chunks) or "spelling" in shortlist.cues:
         return 1.0
-    stands_alone = question_share(query.text) > MOSTLY and not (query.lead_up and refers_back(query.text))
+    stands_alone = question_share(query.text) > MOSTLY and not query.is_follow_up
     has_new_word = not all(map(index.frequency, subject_terms(query.text)))
     has_known_name = any(map(index.frequency, terms(" ".join(proper_names(query.text)))))
     if not stands_alone or not has_new_word or has_known_name:

@@ -4,13 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+import torch
 from torch import Tensor
 
 from memreattn.index import Index
 from memreattn.index.terms import terms
-from memreattn.index.wording import is_negated, subject_terms, words
+from memreattn.index.wording import asks_about_occasions, is_negated, question_share, subject_terms, without_asking, words
+from memreattn.retrieval.cues import Matcher
+from memreattn.retrieval.landmarks import centred
+from memreattn.scoring.conversation import MOSTLY, Turns
 from memreattn.types import Chunk, speaker_label
 
+# The best chunks are checked a window at a time, for as long as echoes and repeats fill most of one.
+_WINDOW, _MOST_WINDOWS = 400, 10
 _ALIKE = 0.5  # A cosine between centred vectors.
 _FEWEST_VARIANTS = 4
 _TERMS_IN_A_CLAIM = 7
@@ -18,13 +24,32 @@ _SHARE_OF_KEY = 0.25
 _RARE = 2  # A term in no more chunks than this is news.
 
 
-def is_echo(chunk: Chunk, query: str) -> bool:
-    """Whether a question repeats the query, and says nothing else."""
-    is_quoted = f" {' '.join(words(query))} " in f" {' '.join(words(chunk.text))} "
-    return is_quoted and subject_terms(chunk.text) <= subject_terms(query)
+def find_crowding(matcher: Matcher, query: str, order: Tensor, turns: Turns) -> tuple[Tensor, list[Tensor]]:
+    """Which candidates are echoes, and the groups of repeats. `order` has those to look at, best first."""
+    index, candidates = matcher.index, matcher.candidates
+    is_echo, groups = torch.zeros(len(candidates), dtype=torch.bool), []
+    could_echo = turns.is_from_user & (turns.asks > 0) & (question_share(query) > MOSTLY)
+    subject = subject_terms(query)
+    for window in order.split(_WINDOW)[:_MOST_WINDOWS]:
+        asked = window[could_echo[window]]
+        said = zip(index.arrangement.at(candidates[asked]), index.terms_at(candidates[asked]), strict=True)
+        echoes = [without_asking(own) <= subject and _quotes(chunk.text, query) for chunk, own in said]
+        is_echo[asked] = torch.tensor(echoes, dtype=torch.bool)
+        rest, found = window[~is_echo[window]], []
+        if not asks_about_occasions(query):
+            vectors = centred(index.vectors(candidates[rest]), matcher.embedder)
+            found = [rest[group] for group in _repeats(index, candidates[rest], vectors, query)]
+        groups += found
+        if sum(echoes) + sum(len(group) - 1 for group in found) <= len(window) / 2:
+            break
+    return is_echo, groups
 
 
-def repeats(index: Index, positions: Tensor, centred: Tensor, query: str) -> Iterator[list[int]]:
+def _quotes(text: str, query: str) -> bool:
+    return f" {' '.join(words(query))} " in f" {' '.join(words(text))} "
+
+
+def _repeats(index: Index, positions: Tensor, centred: Tensor, query: str) -> Iterator[list[int]]:
     """Groups among `positions`, which come best first, that say the same thing.
 
     Closeness is not enough, since "I live in Lisbon" is close to "I live in Berlin". A group also shares the term
@@ -33,7 +58,7 @@ def repeats(index: Index, positions: Tensor, centred: Tensor, query: str) -> Ite
     """
     alike, frequency = centred @ centred.T > _ALIKE, index.frequency
     crowded = (alike.sum(1) >= _FEWEST_VARIANTS).nonzero()[:, 0].tolist()
-    said = dict(zip(crowded, map(index.arrangement.terms_at, positions[crowded].tolist()), strict=True))
+    said = dict(zip(crowded, index.terms_at(positions[crowded]), strict=True))
     free = {at for at in crowded if all(frequency(term) > _RARE for term in said[at])}
     particulars = {at: _particulars(index.arrangement.chunks[int(positions[at])]) for at in free}
     asked = set(terms(query))

@@ -6,8 +6,10 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -44,7 +46,8 @@ class _UserIndex:
 
 class StoreRetriever:
     def __init__(self, settings: Settings, store: Store) -> None:
-        self._pipeline, self._store = Pipeline(settings), store
+        shelf = store.shelf(settings.disk_cache_bytes) if settings.disk_cache_bytes else None
+        self._pipeline, self._store = Pipeline(settings, shelf), store
         self._recipe = self._pipeline.indexer.recipe
         self._users: OrderedDict[str, _UserIndex] = OrderedDict()  # Least recently used first.
         self._users_lock = threading.Lock()
@@ -59,18 +62,19 @@ class StoreRetriever:
         query: str,
         selection: Selection,
         history: Sequence[Message],
+        today: date,
         *,
         by_head: bool = False,
         is_turn: bool = False,
     ) -> SearchReading:
         """With `is_turn`, the query may have been stored just now, and is then no evidence for itself."""
-        self._pipeline.query(query, history)  # Refuse one that is too long before any indexing.
+        is_last = is_turn and history and history[-1].content.strip() == query
+        asked = self._pipeline.query(query, history[:-1] if is_last else history, today)  # It may refuse: do it first.
         with self._current_index(user) as index:
             passes = self._passes(user, index, selection, history)
             if is_turn:
                 passes &= _other_than_the_turn(index.arrangement, query)
-                history = history[:-1] if history and history[-1].content.strip() == query else history
-            return self._pipeline.read(index, query, passes, history, by_head)
+            return self._pipeline.read(index, asked, passes, by_head)
 
     def drop_removed(self, user: str) -> None:
         """Let go of deleted messages now or, if a search is under way, as it ends."""
@@ -190,13 +194,11 @@ class StoreRetriever:
 
 def _rows_of(history: Sequence[Message], arrangement: Arrangement) -> list[int]:
     """The stored copy of each recent turn: the one with its id, or else the newest with its text."""
-    ids, texts = {turn.id for turn in history}, Counter(turn.content for turn in history if not turn.id)
-    rows = []
-    for row, message in {chunk.row: chunk.message for chunk in reversed(arrangement.chunks)}.items():
-        if message.id in ids or texts[message.content] > 0:
-            rows.append(row)
-            texts[message.content] -= 1
-    return rows
+    facts = arrangement.facts
+    rows = facts["row"][np.isin(facts["id"], [hash(turn.id) for turn in history if turn.id])].tolist()
+    for content, count in Counter(turn.content for turn in history if not turn.id).items():
+        rows += [*dict.fromkeys(facts["row"][facts["content"] == hash(content)].tolist())][-count:]
+    return list(rows)
 
 
 def _other_than_the_turn(arrangement: Arrangement, query: str) -> Tensor:

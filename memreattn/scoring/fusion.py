@@ -1,16 +1,50 @@
 """Putting signals on one scale, and adding them."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-# A spread below this is rounding, which a z-score must not blow up into a preference.
-_NOISE = {"reattn": 1e-4, "dense": 5e-3, "bm25": 1e-3}
+
+class Weight(NamedTuple):
+    """What a cue counts for in picking pages, and beside attention."""
+
+    shortlist: float
+    fused: float
+
+
+# Fitted by `python -m evals fit`, so that a score is the log of a chunk's odds against the others'.
+WEIGHTS = {
+    "reattn": Weight(0.0, 1.3),
+    "dense": Weight(0.63, 0.2),
+    "distinct": Weight(0.95, 0.3),
+    "bm25": Weight(0.1, 0.0),
+    "nearby": Weight(3.0, 1.3),
+    "spelling": Weight(6.0, 6.0),
+    "identifier": Weight(10.0, 10.0),
+    "period": Weight(2.7, 2.0),
+    "named": Weight(1.5, 1.6),
+    "own_words": Weight(2.0, 2.0),
+    "question": Weight(-2.5, -1.8),
+    "filler": Weight(-0.7, -0.4),
+    "reply": Weight(0.5, 0.3),
+    "short_reply": Weight(0.5, 0.3),
+    "opening": Weight(1.0, 0.5),
+    "lead_up": Weight(1.0, 1.0),
+    "update": Weight(0.6, 0.6),
+}
+# With the setting `chat_rules` off.
+PLAIN_WEIGHTS = {
+    "reattn": Weight(0.0, 1.0),
+    "dense": Weight(1.0, 0.75),
+    "bm25": Weight(0.25, 0.25),
+    "spelling": Weight(0.0, 0.0),
+}
 
 
 def z_scores(values: Tensor, floor: float) -> Tensor:
-    """Standard scores, with a divisor of at least `floor`.
+    """Standard scores. A spread below `floor` is rounding, which must not be blown up into a preference.
 
     >>> z_scores(torch.tensor([1.0, 3.0]), floor=0.1), z_scores(torch.tensor([7.0]), floor=0.1)
     (tensor([-1.,  1.]), tensor([0.]))
@@ -18,25 +52,13 @@ def z_scores(values: Tensor, floor: float) -> Tensor:
     return (values - values.mean()) / values.std(correction=0).clamp(min=floor)
 
 
-def standardised(values: Tensor, signal: str) -> Tensor:
-    return z_scores(values, _NOISE[signal])
+def weighted(cues: Mapping[str, Tensor], weights: Mapping[str, Weight], stage: str) -> dict[str, Tensor]:
+    """The parts of a score at a `stage`, "shortlist" or "fused"."""
+    return {name: weight * cue for name, cue in cues.items() if (weight := getattr(weights[name], stage))}
 
 
-def fusion_weights(attention: float | None = 1.0, legibility: float = 1.0) -> dict[str, float]:
-    """With no `attention`, the shortlist's. BM25 makes up for the share of a query that the embedder cannot read.
-
-    >>> fusion_weights(), fusion_weights(attention=None)
-    ({'reattn': 1.0, 'dense': 0.75, 'bm25': 0.25}, {'dense': 1.0, 'bm25': 0.25})
-    """
-    bm25 = 0.25 + 2 * (1 - legibility)
-    if attention is None:
-        return {"dense": legibility, "bm25": bm25}
-    return {"reattn": attention, "dense": 0.75 * legibility, "bm25": bm25}
-
-
-def fuse(signals: Mapping[str, Tensor], weights: Mapping[str, float]) -> Tensor:
-    """The weighted sum of the signals' z-scores, `[chunks]`."""
-    return torch.stack([weight * standardised(signals[name], name) for name, weight in weights.items()]).sum(0)
+def total(parts: Mapping[str, Tensor]) -> Tensor:
+    return torch.stack(list(parts.values())).sum(0)
 
 
 def best_first(scores: Tensor) -> Tensor:
