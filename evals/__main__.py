@@ -7,6 +7,7 @@ import typer
 from evals.benchmarks import BENCHMARKS
 from evals.chats import run_chats
 from evals.command import run_benchmark
+from evals.fit import run_fit
 from evals.speed.command import run_speed
 from memreattn import MemreattnError
 
@@ -14,6 +15,7 @@ app = typer.Typer(help="Measure memreattn beside other systems.", add_completion
 for name in BENCHMARKS:
     app.command(name, help=f"Run {name}.")(run_benchmark)
 app.command("chats")(run_chats)
+app.command("fit")(run_fit)
 app.command("speed")(run_speed)
 
 if __name__ == "__main__":

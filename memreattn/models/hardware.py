@@ -16,10 +16,14 @@ class Hardware(NamedTuple):
     device_map: str | None = None
 
     def with_int8(self) -> "Hardware":
-        """Unchanged without VNNI or AMX, where int8 sums can saturate and are no faster."""
-        features = torch.cpu.get_capabilities()
-        is_native = any(map(features.get, ("avx512_vnni", "avx_vnni", "amx_int8")))
-        return self._replace(int8=self.device.type == "cpu" and torch.backends.mkldnn.is_available() and is_native)
+        """Unchanged on anything but an x86 CPU with AVX2, which is what the kernels are for."""
+        has_kernels = torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
+        return self._replace(int8=self.device.type == "cpu" and has_kernels)
+
+    @property
+    def kv_dtype(self) -> torch.dtype:
+        """Beside int8's rounding, bfloat16's is slight, and twice as many pages fit."""
+        return torch.bfloat16 if self.int8 else self.dtype
 
     @property
     def is_bfloat16_cpu(self) -> bool:
@@ -37,7 +41,7 @@ def pick_hardware(settings: Settings) -> Hardware:
     dtype = _fastest_dtype(device) if settings.dtype in ("auto", "int8") else getattr(torch, settings.dtype)
     hardware = Hardware(device, dtype, device_map=settings.device_map)
     if settings.dtype == "int8" and not hardware.with_int8().int8:
-        raise SettingsError(f"dtype='int8' needs a CPU with VNNI or AMX, and {device} is none. Use dtype='auto'.")
+        raise SettingsError(f"dtype='int8' needs an x86 CPU with AVX2, and {device} is none. Use dtype='auto'.")
     return hardware
 
 

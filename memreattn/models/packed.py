@@ -1,11 +1,15 @@
 """Linear layers whose weights are laid out once for the CPU's matrix kernels, which `torch.compile` also calls."""
 
+import math
 from collections.abc import Callable
+from functools import cache
 
 import torch
 from torch import Tensor, nn
 
-_INT8_RANGE = 126  # Not 127, which a product rounded to bfloat16 can exceed.
+_INPUT_RANGE = 126  # Not 127, which a product rounded to bfloat16 can exceed.
+_WEIGHT_RANGE = 63  # Without VNNI, two products are added in 16 bits, and larger weights would overflow them.
+_MIXED_CHANNELS = 64
 
 
 class PackedLinear(nn.Module):
@@ -25,7 +29,7 @@ class Int8Linear(nn.Module):
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        weight, magnified = _to_int8(linear.weight.detach().float())
+        weight, magnified = _to_int8(linear.weight.detach().float(), _WEIGHT_RANGE)
         self.packed, self.bias = torch.ops.onednn.qlinear_prepack(weight, None), linear.bias
         self._scales = 1 / magnified[:, 0]
         self._zero_points = torch.zeros(len(weight), dtype=torch.long)
@@ -33,7 +37,7 @@ class Int8Linear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         # Several layers take the same inputs, which remember their int8 form for as long as they live.
         if "as_uint8" not in vars(inputs):
-            signed, magnified = _to_int8(inputs)
+            signed, magnified = _to_int8(inputs, _INPUT_RANGE)
             vars(inputs)["as_uint8"] = signed.view(torch.uint8).bitwise_xor_(128), 1 / magnified
         unsigned, shrunk = vars(inputs)["as_uint8"]  # Signed inputs would take a kernel a thousand times slower.
         outputs: Tensor = torch.ops.onednn.qlinear_pointwise(
@@ -49,10 +53,22 @@ def replace_linear_layers(model: nn.Module, replacement: Callable[[nn.Linear], n
                 setattr(parent, name, replacement(child))
 
 
-def _to_int8(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The rows in int8, and by how much each was magnified."""
+def _to_int8(rows: Tensor, limit: int) -> tuple[Tensor, Tensor]:
+    """The rows in int8, and by how much each was magnified.
+
+    A few huge channels would leave the rest no precision, so channels are mixed first. Inputs and weights undergo
+    the same rotation, which leaves their products as they were (QuaRot, arXiv 2404.00456).
+    """
+    mixing = _hadamard(math.gcd(rows.shape[-1], _MIXED_CHANNELS), rows.dtype)
+    mixed = (rows.reshape(-1, len(mixing)) @ mixing).view(rows.shape)
     # Positive floats sort as their bits do, and integers' maxima are found several times faster.
     bits = torch.int32 if rows.dtype == torch.float32 else torch.int16
-    peak = rows.abs().view(bits).amax(-1, keepdim=True).view(rows.dtype)
-    magnified = _INT8_RANGE / peak.clamp_(min=1e-12)
-    return (rows * magnified).round_().to(torch.int8), magnified
+    peak = mixed.abs().view(bits).amax(-1, keepdim=True).view(rows.dtype)
+    magnified = limit / peak.clamp_(min=1e-12)
+    return mixed.mul_(magnified).round_().to(torch.int8), magnified
+
+
+@cache
+def _hadamard(size: int, dtype: torch.dtype) -> Tensor:
+    signs = [[(-1) ** (row & column).bit_count() for column in range(size)] for row in range(size)]
+    return (torch.tensor(signs) / math.sqrt(size)).to(dtype)

@@ -40,6 +40,7 @@ class Decoder:
             )
         for number, layer in enumerate(self._model.layers):
             layer.register_forward_pre_hook(partial(_take_batch, number), with_kwargs=True)
+        self.kv_dtype = hardware.kv_dtype
         self._one_pass_at_a_time = threading.Lock()  # A pass uses every core, and writes into its pages.
         # No prompt is longer than a sliding window, so the window hides nothing.
         self.context_tokens: int = min(config.max_position_embeddings, getattr(config, "sliding_window", None) or 2**31)

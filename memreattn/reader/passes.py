@@ -68,6 +68,7 @@ class Prefill:
     kv: KV
     start: int
     tokens: Sequence[int]
+    dtype: torch.dtype
     past: KV | None = None
 
     def inputs(self) -> tuple[Tensor, Tensor]:
@@ -78,14 +79,14 @@ class Prefill:
 
     def record(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scaling: float) -> None:
         if layer == len(self.kv.layers):
-            self.kv.layers.append(key.new_zeros(2, key.shape[1], self.kv.capacity, key.shape[3]))
+            self.kv.layers.append(key.new_zeros(2, key.shape[1], self.kv.capacity, key.shape[3], dtype=self.dtype))
             if self.past:
                 self.kv.layers[layer][:, :, : self.start] = self.past.layers[layer][:, :, : self.start]
         keys, values = self.kv.layers[layer][:, :, self.start : self.start + len(self.tokens)]
         keys[:], values[:] = key[0], value[0]
 
     def attend(self, layer: int, queries: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        keys, values = self.kv.layers[layer]
+        keys, values = self.kv.layers[layer].to(queries.dtype)
         return attend_causally(queries[0], keys, values, self.start)[None]
 
 
@@ -124,7 +125,7 @@ class Asking:
         batch, outputs = self.batch(layer), []
         each_page = zip(self._views[batch], self._masks[batch], queries, torch.stack([key, value], 1), strict=True)
         for (kv, _), mask, page_queries, own in each_page:
-            state, end = kv.layers[layer], kv.tokens + own.shape[2]
+            state, end = kv.layers[layer].to(own.dtype), kv.tokens + own.shape[2]
             if end > kv.capacity:
                 state = pad(state, (0, 0, 0, round_length(end) - kv.capacity))
             state[:, :, kv.tokens : end] = own

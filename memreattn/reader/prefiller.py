@@ -63,7 +63,8 @@ class Prefiller:
         self.check_fits(len(prompt.ids))
         kv, done = KV([], len(prompt.ids)), shared_prefix(old.prompt.ids, prompt.ids[:-1]) if old else 0
         for start in range(done, kv.tokens, TOKENS_IN_A_PASS):
-            self._decoder.run(Prefill(kv, start, prompt.ids[start : start + TOKENS_IN_A_PASS], old.kv if old else None))
+            piece = prompt.ids[start : start + TOKENS_IN_A_PASS]
+            self._decoder.run(Prefill(kv, start, piece, self._decoder.kv_dtype, old.kv if old else None))
         return kv
 
     def _probed(self, chunks: Sequence[Chunk], prompt: PagePrompt, kv: KV) -> Page:

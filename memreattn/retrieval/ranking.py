@@ -66,6 +66,10 @@ class SearchReading(Reading):
         """What each cue gives to every candidate's score. They add up to it."""
         return self._parts(self._signals(steps), steps)
 
+    def cues(self, **steps: Unpack[Steps]) -> dict[str, Tensor]:
+        """Every candidate's cues, before they are weighted."""
+        return self._cues(self._signals(steps))
+
     def evidence(self, k: int) -> list[Hit]:
         """What a context is packed from, the most needed first.
 
@@ -114,6 +118,13 @@ class SearchReading(Reading):
         of_read = attention_signals(self, idf=idf, entropy=entropy, match=steps.get("match", "token"))
         return {name: self._spread(signal, torch.nan) for name, signal in of_read.items()} | signals
 
+    def _cues(self, signals: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        cues = self.shortlist.cues if self.shortlist else {}
+        if not self.n_chunks:
+            return cues
+        attention = lift(signals["reattn"][self.read], chunk_sum(self.background, self.chunk, self.n_chunks))
+        return {"reattn": self._spread(attention, 0) * self.settings.attention_weight} | cues
+
     def _parts(self, signals: Mapping[str, Tensor], steps: Steps) -> dict[str, Tensor]:
         """Chunks that were read come first. The rest follow in the shortlist's order, and then what was set aside."""
         shortlist, zeros = self.shortlist, torch.zeros(len(self.candidates))
@@ -123,11 +134,9 @@ class SearchReading(Reading):
             if is_fused and self.n_chunks:
                 raise InputError("This reading has no shortlist to fuse with. Read again with the setting fusion=True.")
             return {"reattn": signals.get("reattn", zeros)}
-        cues = {name: cue for name, cue in shortlist.cues.items() if name not in without}
+        cues = {name: cue * (name not in without) for name, cue in self._cues(signals).items()}
         of_unread, of_read = weighted(cues, shortlist.weights, "shortlist"), {"reattn": signals.get("reattn", zeros)}
         if is_fused and self.n_chunks:
-            attention = lift(of_read["reattn"][self.read], chunk_sum(self.background, self.chunk, self.n_chunks))
-            cues["reattn"] = self._spread(attention, 0) * self.settings.attention_weight * ("reattn" not in without)
             of_read = weighted(cues, shortlist.weights, "fused")
         parts = {n: of_read.get(n, zeros).where(was_read, of_unread.get(n, zeros)) for n in of_read | of_unread}
         for name, is_behind in ("not_read", ~was_read), ("set_aside", shortlist.is_set_aside):
