@@ -52,7 +52,8 @@ def examples(reading: SearchReading, gold: Tensor) -> tuple[Example, Example]:
     assert reading.shortlist
     absent, kept = torch.zeros(len(reading.candidates)), ~reading.shortlist.is_set_aside
     before, after = (
-        torch.stack([cues.get(name, absent) for name in WEIGHTS], 1) for cues in (reading.shortlist.cues, reading.cues())
+        torch.stack([cues.get(name, absent) for name in WEIGHTS], 1)
+        for cues in (reading.shortlist.cues, reading.cues())
     )
     return Example(before[kept], gold[:, kept]), Example(after[reading.read], gold[:, reading.read])
 

@@ -10,6 +10,8 @@ from memreattn.store import Selection
 from memreattn.times import TimeLike, to_time
 from memreattn.types import Message
 
+_MORE_THAN_ANY_COUNT = 2**62  # And still an integer to a database.
+
 
 class SearchOptions(TypedDict, total=False):
     """What `search`, `context`, `ask` and `read` all take."""
@@ -59,7 +61,7 @@ def checked_query(query: str) -> str:
 def checked_count(name: str, value: int) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__") or value < 0:
         raise InputError(f"{name} must be a whole number, 0 or more, not {value!r:.80}.")
-    return int(value)
+    return min(int(value), _MORE_THAN_ANY_COUNT)
 
 
 def checked_where(where: Mapping[str, Any] | None) -> Mapping[str, Any] | None:

@@ -1,5 +1,8 @@
 """Every error names its cause and a remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class MemreattnError(Exception):
     """The base of all errors that memreattn raises."""
@@ -23,3 +26,16 @@ class ModelError(MemreattnError):
 
 class AnswererError(MemreattnError):
     """The model or server that writes answers failed."""
+
+
+class MissingExtraError(MemreattnError, ImportError):
+    """A server or an adapter was asked for without the packages that it needs."""
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around the imports that an optional extra supplies."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(f'This needs the {extra} extra ({error}): pip install ".[{extra}]"') from error

@@ -60,6 +60,7 @@ class Memory:
         """Whether the store's files may still hold bytes of forgotten or replaced messages.
 
         Scrubbing goes on in the background, and `close` finishes it if it can. After `close`, this says whether it did.
+        A PostgreSQL server is never scrubbed from here.
         """
         return self._store.scrub_pending
 

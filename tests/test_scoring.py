@@ -6,8 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memreattn.scoring import Reading, attention_signals, best_first, fuse, fusion_weights
+from memreattn.scoring import Reading, attention_signals
 from memreattn.scoring.calibration import inliers
+from memreattn.scoring.matching import dense_match, distinct_match
 
 RED, CAR = 1, 2
 
@@ -87,8 +88,16 @@ def test_the_tensor_code_equals_plain_loops(chunks, query, idf, entropy):
     assert by_word.tolist() == pytest.approx(slowly(words, [token % 3 for token in query], idf, entropy), abs=1e-4)
 
 
-def test_rounding_between_identical_chunks_does_not_outvote_a_real_signal():
-    signals = {"reattn": torch.tensor([0.1, 0.2]), "dense": torch.tensor([0.8001, 0.8]), "bm25": torch.zeros(2)}
-    scores = fuse(signals, fusion_weights())
-    assert best_first(scores).tolist() == [1, 0]
-    assert scores.tolist() == pytest.approx([-1, 1], abs=0.01)
+def test_rounding_between_identical_chunks_is_not_blown_up_into_a_preference():
+    assert dense_match(torch.tensor([0.8001, 0.8])).abs().max() < 0.02
+    assert dense_match(torch.tensor([0.9, 0.8])).tolist() == pytest.approx([1, -1], abs=1e-5)
+
+
+def test_the_distinct_match_ranks_by_the_cosine_of_centred_vectors():
+    torch.manual_seed(0)
+    query, *rest = torch.nn.functional.normalize(torch.randn(21, 8) + 1)
+    chunks = torch.stack(rest)
+    centre = chunks.mean(0)
+    slow = torch.cosine_similarity(chunks - centre, (query - centre)[None])
+    quick = distinct_match(chunks @ query, chunks @ centre, query, centre)
+    torch.testing.assert_close(quick, (slow - slow.mean()) / slow.std(correction=0), atol=1e-4, rtol=0)

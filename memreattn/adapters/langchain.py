@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, NonNegativeInt
 
-from memreattn.adapters.extras import needing
+from memreattn.errors import needing
 from memreattn.memory import Memory
 from memreattn.reranker import Reranker
 from memreattn.types import Hit

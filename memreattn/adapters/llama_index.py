@@ -8,8 +8,7 @@ from typing import Any
 from pydantic import ConfigDict, Field, NonNegativeInt
 
 from memreattn.adapters import turns
-from memreattn.adapters.extras import needing
-from memreattn.errors import InputError, SettingsError
+from memreattn.errors import InputError, SettingsError, needing
 from memreattn.memory import Memory
 from memreattn.reranker import Reranker
 from memreattn.types import Message

@@ -8,8 +8,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from memreattn.adapters import turns
-from memreattn.adapters.extras import needing
-from memreattn.errors import InputError
+from memreattn.errors import InputError, needing
 from memreattn.ingest import to_messages
 from memreattn.memory import Memory
 from memreattn.types import Message

@@ -6,8 +6,7 @@ from typing import Any
 import torch
 from transformers import DynamicCache
 
-from memreattn.answer.backend import CUT_OFF
-from memreattn.errors import InputError
+from memreattn.answer.backend import CUT_OFF, check_fits
 from memreattn.models import load_generator, load_tokenizer, pick_hardware
 from memreattn.models.tokenizer import Turn
 from memreattn.settings import Settings
@@ -25,12 +24,7 @@ class LocalBackend:
     def generate(self, turns: Sequence[Turn], max_tokens: int) -> Iterator[str]:
         tokenizer, model = load_tokenizer(self._name), load_generator(self._name, self._hardware)
         prompt = tokenizer.chat(turns)
-        context_tokens = model.config.get_text_config().max_position_embeddings
-        if len(prompt) + max_tokens > context_tokens:
-            raise InputError(
-                f"The prompt ({len(prompt):,} tokens) and answer ({max_tokens:,}) do not fit the {context_tokens:,} "
-                f"of {self._name}. Lower max_tokens or answer_tokens, or choose an answerer with a longer context."
-            )
+        check_fits(self._name, len(prompt), max_tokens, model.config.get_text_config().max_position_embeddings)
         written: list[int] = []
         sent = ""
         for token in _greedy(model, prompt, max_tokens):

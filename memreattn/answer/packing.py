@@ -5,11 +5,15 @@ from collections.abc import Callable, Sequence
 from memreattn.errors import InputError
 from memreattn.types import Context, Hit, heading, speaker_label
 
+_SHORT_REPLY_CHARACTERS = 60
+
 
 def pack(hits: Sequence[Hit], max_tokens: int, count: Callable[[str], int]) -> Context:
     """Take hits, best first, while the text stays within `max_tokens`. One that does not fit is left out, never cut."""
     context = Context("", [], 0)
     for hit in hits:
+        if any(_repeats(hit, taken) for taken in context.hits):
+            continue
         with_hit = sorted([*context.hits, hit], key=lambda each: each.position)
         text = write_out(with_hit)
         if (tokens := count(text)) <= max_tokens:
@@ -24,9 +28,16 @@ def pack(hits: Sequence[Hit], max_tokens: int, count: Callable[[str], int]) -> C
 def write_out(hits: Sequence[Hit]) -> str:
     """A line for each hit, under its day or title. Further lines are indented, so no text can pose as a speaker."""
     lines, title_before = [], ""
-    for hit in hits:
+    for before, hit in zip([None, *hits], hits, strict=False):
         if (title := heading(hit)) != title_before:
             lines += ["", title or "[undated]"]
-        lines.append(speaker_label(hit) + "\n  ".join(hit.text.splitlines()))
+        continues = before and before.message_id == hit.message_id and before.position + 1 == hit.position
+        lines.append(("  " if continues else speaker_label(hit)) + "\n  ".join(hit.text.splitlines()))
         title_before = title
     return "\n".join(lines).lstrip("\n")
+
+
+def _repeats(hit: Hit, other: Hit) -> bool:
+    """The same words, speaker and day. A short reply does not count, as each "yes" answers its own question."""
+    is_same = (hit.text, speaker_label(hit), heading(hit)) == (other.text, speaker_label(other), heading(other))
+    return is_same and len(hit.text) > _SHORT_REPLY_CHARACTERS

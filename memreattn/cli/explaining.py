@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from memreattn.cli.opening import why_nothing
 from memreattn.cli.options import Filters, FromFiles, Json, ReaderOptions, StoreOptions
-from memreattn.cli.searching import _open_for_search
+from memreattn.cli.searching import open_for_search
 from memreattn.cli.terminal import note, show, show_json, stdout, waiting
 
 
@@ -26,7 +26,7 @@ def explain(
     from memreattn.explain.text import as_text
 
     options = filters.search_options()
-    with _open_for_search(files, store, reader) as memory:
+    with open_for_search(files, store, reader) as memory:
         with waiting("Searching"):
             explanation = memory.explain(query, k, **options)
         if not explanation.hits:

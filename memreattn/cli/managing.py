@@ -13,10 +13,16 @@ from memreattn.cli.terminal import counted, note, show, show_json
 from memreattn.errors import InputError
 from memreattn.ingest import export_line
 from memreattn.memory import Memory
+from memreattn.store import file_of
 from memreattn.types import Message
 
 Session = Annotated[str | None, Option(metavar="NAME", help="Only this session.")]
 _ANY: tuple[str | None] = (None,)
+_IN_THE_FILES = (
+    "its text may still be in the store's files, which another program is using or whose disk is full. "
+    "Run this command again once that is over."
+)
+_ON_THE_SERVER = "its bytes stay on the database server until you remove them there: see docs/deployment.md."
 
 
 def list_messages(
@@ -72,11 +78,8 @@ def forget(
     else:
         show(f"Forgot {counted(count, 'message')}." if count else "Nothing matched, so nothing was forgotten.")
     if scrub_pending:
-        note(
-            "No search will find what was forgotten, but its text may still be in the store's files, which another "
-            "program is using or whose disk is full. Run this command again once that is over.",
-            style="yellow",
-        )
+        cause = _IN_THE_FILES if file_of(memory.settings.store) else _ON_THE_SERVER
+        note(f"No search will find what was forgotten, but {cause}", style="yellow")
 
 
 def _stored(store: StoreOptions, session: str | None, last: int | None = None) -> list[Message]:

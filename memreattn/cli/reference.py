@@ -19,7 +19,8 @@ Options follow the command's name. `python -m memreattn` is the same as `memreat
 - Results go to stdout; notes, progress and errors go to stderr.
 - The exit status is 0 for success, 1 for an error, 2 for a misspelt or missing option and 130 after Ctrl-C.
 - Any setting can be given as a `MEMREATTN_*` variable, such as `MEMREATTN_STORE`. An option wins over its variable.
-- Only `add` and `chat` create a store at a path that you give. `add`, `list`, `forget` and `export` load no model.
+- Only `add`, `chat`, `serve` and `mcp` create a store at a path that you give.
+- `add`, `list`, `forget` and `export` load no model.
 - Control characters in stored text are shown as escapes, such as `\\x1b`. `--json` and `export` give the exact text.
 """
 

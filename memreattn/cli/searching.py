@@ -29,7 +29,7 @@ def search(
 ) -> None:
     """Find the passages that best answer a query, best first."""
     options = filters.search_options()
-    with _open_for_search(files, store, reader) as memory:
+    with open_for_search(files, store, reader) as memory:
         with waiting("Searching"):
             hits = memory.search(query, k, **options)
         if not hits:
@@ -56,7 +56,7 @@ def ask(
     """Answer a question, and show the passages that the answer was written from."""
     options = filters.search_options()
     options["now"] = now
-    with _open_for_search(files, store, reader, answerer) as memory:
+    with open_for_search(files, store, reader, answerer) as memory:
         with waiting("Searching"):
             stream = memory.ask_stream(question, max_tokens, k=k, **options)
         if not memory.messages(last=1):
@@ -80,7 +80,7 @@ def warm(*, store: StoreOptions, reader: ReaderOptions) -> None:
 
 
 @contextmanager
-def _open_for_search(files: list[str] | None, store: StoreOptions, *models: SettingsGroup) -> Iterator[Memory]:
+def open_for_search(files: list[str] | None, store: StoreOptions, *models: SettingsGroup) -> Iterator[Memory]:
     """The store or, with `--from`, a memory of just those files that ends with the command."""
     if files and store.store is not None:
         raise InputError("--from works on files with no store. Leave out --store, or add the files to it first.")

@@ -1,8 +1,6 @@
 """The commands that keep running for other programs: `serve` and `mcp`."""
 
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +9,7 @@ from typer import Option
 from memreattn.cli.opening import open_memory
 from memreattn.cli.options import AnswererOptions, ReaderOptions, StoreOptions
 from memreattn.cli.terminal import note
-from memreattn.errors import SettingsError
+from memreattn.errors import SettingsError, needing
 
 
 def serve(
@@ -36,7 +34,7 @@ def serve(
 
     With --user, it serves that user alone. The routes are at /openapi.json.
     """
-    with _needing("server"):
+    with needing("server"):
         from memreattn.servers import http
 
     if allow_host and not keys:
@@ -58,17 +56,9 @@ def mcp(*, store: StoreOptions, reader: ReaderOptions) -> None:
 
     The client starts this command. Models load at the first search.
     """
-    with _needing("mcp"):
+    with needing("mcp"):
         from memreattn.servers.mcp import create_server
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Else Ctrl-C would wait for the thread that is reading stdin.
     with open_memory(store, reader, create=True) as memory:
         create_server(memory).run()
-
-
-@contextmanager
-def _needing(extra: str) -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        raise SettingsError(f'This command needs the {extra} extra ({error}): pip install ".[{extra}]"') from None

@@ -1,7 +1,6 @@
 """Writing to the terminal. Text from a store, a file or a model goes through `plain`, so it stays text."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,18 +12,12 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from memreattn.escaping import plain
+
 stdout = Console(markup=False, emoji=False, highlight=False)
 stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
-_LINE_BREAK = re.compile("\r\n|[\r\v\f\x85\u2028\u2029]")
-# Control characters but tab and newline, the bidirectional embeddings, overrides and isolates, and surrogates.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _INDENT = " " * 3
-
-
-def plain(text: str) -> str:
-    r"""The text, with whatever a terminal would obey spelt out instead: `\x1b`, `\u202e`."""
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), _LINE_BREAK.sub("\n", text))
 
 
 def label(text: str, style: str = "") -> Text:

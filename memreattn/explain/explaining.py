@@ -50,7 +50,9 @@ def shaded_words(text: str, offset: int, tokens: list[Token]) -> list[Word]:
 
 
 def _parts(reading: "SearchReading", hits: list[Hit]) -> list[dict[str, float]]:
-    return [hit.signals for hit in hits]
+    parts, candidates = reading.parts(), reading.candidates.tolist()
+    places = [candidates.index(hit.position) for hit in hits]
+    return [{name: float(part[at]) for name, part in parts.items()} for at in places]
 
 
 def _tokens_read(reading: "SearchReading") -> dict[Chunk, list[Token]]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from memreattn.errors import InputError
+from memreattn.escaping import plain
 from memreattn.explain import wording
 
 if TYPE_CHECKING:
@@ -56,5 +57,5 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["plain"] = wording.plain
+    environment.filters["plain"] = plain
     return environment

@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from memreattn.explain.wording import byline, movement, plain, stretch_scale, summary, word_scale
+from memreattn.escaping import plain
+from memreattn.explain.wording import byline, movement, stretch_scale, summary, word_scale
 
 if TYPE_CHECKING:
     from memreattn.explain.explanation import ExplainedHit, Explanation

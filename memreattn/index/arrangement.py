@@ -94,7 +94,7 @@ class Arrangement:
 
 def _differs(facts: Facts, name: str) -> NDArray[np.bool_]:
     """From the chunk before. The first always does."""
-    return np.diff(facts[name], prepend=~facts[name][:1]) != 0
+    return np.diff(facts[name], prepend=~facts[name][:1]).astype(bool)
 
 
 def _opens_run(facts: Facts) -> NDArray[np.bool_]:

@@ -50,7 +50,7 @@ class BM25:
 
         def by_text(by_slot: NDArray[np.float32]) -> NDArray[np.float32]:
             if not bounds:
-                return by_slot[among]
+                return by_slot.take(among)
             before = np.concatenate([[0], by_slot[among].cumsum(dtype=np.float64)])
             return np.asarray(before[bounds[1]] - before[bounds[0]], np.float32)
 

@@ -25,7 +25,8 @@ _REFERS_BACK = re.compile(
 )
 _FIRST_PERSON = re.compile(r"\b(?:I|me|my|we|our)\b", re.IGNORECASE)
 _ABOUT_YOU = re.compile(
-    r"\b(?:(?:did|have|had) you|your|assistant|you(?:['’]ve| have| had| \w+ly)? (?:\w+ed|said|told|gave|wrote|made|sent))\b",
+    r"\b(?:(?:did|have|had) you|your|assistant"
+    r"|you(?:['’]ve| have| had| \w+ly)? (?:\w+ed|said|told|gave|wrote|made|sent))\b",
     re.IGNORECASE,
 )
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot)\b|n['’]t\b", re.IGNORECASE)

@@ -100,7 +100,8 @@ def load_weights(auto_class: Any, name: str, hardware: Hardware, **overrides: An
         loaded: PreTrainedModel = model if hardware.device_map else model.to(hardware.device)
     if hardware.int8 or hardware.is_bfloat16_cpu:
         replace_linear_layers(loaded.base_model, Int8Linear if hardware.int8 else PackedLinear)
-    return loaded.eval().requires_grad_(False)
+    loaded.eval().requires_grad_(False)
+    return loaded
 
 
 @once

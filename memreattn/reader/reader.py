@@ -130,7 +130,11 @@ class Reader:
                 group.append((number, *self._prefiller.page(pages[number])))
                 bar.update()
                 held = sum(page.nbytes for _, page, _ in group)
-                if number == order[-1] or len(group) * query_tokens >= TOKENS_IN_A_PASS or held >= _PAGE_BYTES_IN_A_PASS:
+                if (
+                    number == order[-1]
+                    or len(group) * query_tokens >= TOKENS_IN_A_PASS
+                    or held >= _PAGE_BYTES_IN_A_PASS
+                ):
                     yield group
                     group = []
 

@@ -107,7 +107,9 @@ class Pipeline:
         pages = fill_pages([size + numbering for size in arrangement.sizes], capacity)
         return pages if len(pages) == 1 or self.settings.layout == "whole" else None
 
-    def _picked_pages(self, arrangement: Arrangement, candidates: Tensor, shortlist: Shortlist | None) -> list[list[int]]:
+    def _picked_pages(
+        self, arrangement: Arrangement, candidates: Tensor, shortlist: Shortlist | None
+    ) -> list[list[int]]:
         if self._reads_everything or not shortlist:
             return arrangement.pages
         budget = self.settings.read_tokens or _read_budget(arrangement.tokens)

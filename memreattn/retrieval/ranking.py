@@ -14,7 +14,7 @@ from memreattn.index.arrangement import Arrangement
 from memreattn.retrieval.shortlist import Shortlist
 from memreattn.scoring import Match, Reading, attention_signals, best_first, chunk_sum
 from memreattn.scoring.calibration import lift
-from memreattn.scoring.fusion import total, weighted
+from memreattn.scoring.fusion import WEIGHTS, total, weighted
 from memreattn.settings import Settings
 from memreattn.types import Chunk, Hit
 
@@ -111,6 +111,8 @@ class SearchReading(Reading):
     def _signals(self, steps: Steps) -> dict[str, Tensor]:
         if unknown := steps.keys() - Steps.__annotations__.keys():
             raise InputError(f"Unknown step {min(unknown)!r}. The steps are {', '.join(Steps.__annotations__)}.")
+        if unknown := {*steps.get("without", ())} - WEIGHTS.keys():
+            raise InputError(f"Unknown cue {min(unknown)!r}. The cues are {', '.join(WEIGHTS)}.")
         signals = self.shortlist.cues | self.shortlist.signals if self.shortlist else {}
         if not self.n_chunks:
             return signals

@@ -9,7 +9,14 @@ from torch import Tensor
 
 from memreattn.index import Index
 from memreattn.index.terms import terms
-from memreattn.index.wording import asks_about_occasions, is_negated, question_share, subject_terms, without_asking, words
+from memreattn.index.wording import (
+    asks_about_occasions,
+    is_negated,
+    question_share,
+    subject_terms,
+    without_asking,
+    words,
+)
 from memreattn.retrieval.cues import Matcher
 from memreattn.retrieval.landmarks import centred
 from memreattn.scoring.conversation import MOSTLY, Turns

@@ -3,7 +3,7 @@
 import pytest
 from IPython.core.formatters import DisplayFormatter
 
-from memreattn.explain.wording import plain
+from memreattn.escaping import plain
 from tests.explain.browser import CHROMIUM, open_tab
 from tests.explain.conftest import DOG, HOSTILE, QUERY, SCRIPTS
 

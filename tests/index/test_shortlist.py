@@ -29,6 +29,14 @@ def test_bm25_updated_in_place_equals_bm25s_built_afresh(corpus, last, query):
     assert ours.scores(query, torch.tensor(kept)).tolist() == pytest.approx(expected.tolist(), abs=1e-5)
 
 
+@given(st.lists(texts, min_size=1, max_size=9), texts, st.integers(0, 3))
+def test_bm25_over_windows_equals_bm25_over_their_joined_texts(corpus, query, reach):
+    at = torch.arange(len(corpus))
+    starts, stops = (at - reach).clamp(min=0), (at + reach + 1).clamp(max=len(corpus))
+    joined = BM25([" ".join(corpus[start:stop]) for start, stop in zip(starts, stops, strict=True)])
+    torch.testing.assert_close(BM25(corpus).scores(query, at, (starts, stops)), joined.scores(query, at))
+
+
 CORPUS = [
     "今天玩成语接龙游戏",
     "明日は東京タワーに行きます",

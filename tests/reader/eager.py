@@ -1,5 +1,6 @@
 """The design's formulas, worked slowly from full attention matrices. It shares no code with the reader."""
 
+from contextlib import ExitStack
 from functools import cache
 from itertools import groupby
 
@@ -35,23 +36,35 @@ def prompt(page, query, style):
     return text + ending, spans, len(text)
 
 
-@torch.inference_mode()
-def one_page(name, heads, page, query, style):
-    """Probabilities `[heads, rows, chunk tokens]`, log-sum-exps `[heads, rows]`, and those tokens' ids."""
-    model, tokenizer = load(name)
+def encode(name, page, query, style):
+    """The ids, and the places of the scored rows and of the tokens inside chunks."""
     text, spans, rows_from = prompt(page, query, style)
-    encoded = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
-    rows = [at for at, (start, _) in enumerate(encoded.offset_mapping) if start >= rows_from]
-    inside = [
-        at for at, (a, b) in enumerate(encoded.offset_mapping) if any(a < end and b > start for start, end in spans)
-    ]
-    with LogitsOfEachLayer() as seen:
-        attentions = model.base_model(
-            torch.tensor([encoded.input_ids]), output_attentions=True, use_cache=False
-        ).attentions
+    encoded = load(name)[1](text, add_special_tokens=False, return_offsets_mapping=True)
+    offsets = list(enumerate(encoded.offset_mapping))
+    rows = [at for at, (start, _) in offsets if start >= rows_from]
+    inside = [at for at, (a, b) in offsets if any(a < end and b > start for start, end in spans)]
+    return torch.tensor([encoded.input_ids]), rows, inside
+
+
+@torch.inference_mode()
+def one_page(name, heads, page, query, style, shared_layers):
+    """Probabilities `[heads, rows, chunk tokens]`, log-sum-exps `[heads, rows]`, and those tokens' ids."""
+    model = load(name)[0].base_model
+    ids, rows, inside = encode(name, page, query, style)
+    with ExitStack() as hooks:
+        if shared_layers:  # From there on, the query's rows are as they were after an empty page.
+            blank, blank_rows, _ = encode(name, [], query, style)
+            states = model(blank, output_hidden_states=True, use_cache=False).hidden_states[shared_layers]
+
+            def transplant(_layer, args):
+                args[0][:, rows] = states[:, blank_rows]
+
+            hooks.enter_context(model.layers[shared_layers].register_forward_pre_hook(transplant))
+        with LogitsOfEachLayer() as seen:
+            attentions = model(ids, output_attentions=True, use_cache=False).attentions
     probabilities = torch.stack([attentions[layer][0, head, rows][:, inside] for layer, head in heads])
     totals = torch.stack([seen.log_sum_exps[layer][0, head, rows] for layer, head in heads])
-    return probabilities, totals, [encoded.input_ids[at] for at in inside]
+    return probabilities, totals, ids[0, inside].tolist()
 
 
 class LogitsOfEachLayer(torch.overrides.TorchFunctionMode):
@@ -67,18 +80,22 @@ class LogitsOfEachLayer(torch.overrides.TorchFunctionMode):
         return function(*args, **kwargs or {})
 
 
-def attention(name, heads, pages, query, style):
+def attention(name, heads, pages, query, style, shared_layers):
     """`[heads, tokens]`, and the tokens' ids."""
-    probabilities, totals, ids = zip(*(one_page(name, heads, page, query, style) for page in pages), strict=True)
+    probabilities, totals, ids = zip(
+        *(one_page(name, heads, page, query, style, shared_layers) for page in pages), strict=True
+    )
     page_weights = torch.stack(totals).softmax(0)
     weighted = [(each * weight[..., None]).mean(1) for each, weight in zip(probabilities, page_weights, strict=True)]
     return torch.cat(weighted, 1), [token for page in ids for token in page]
 
 
-def assert_matches(reading, name, heads, pages, query, style="chat"):
-    asked, ids = attention(name, heads, pages, query, style)
+def assert_matches(reading, name, heads, pages, query, style="chat", shared_layers=0):
+    asked, ids = attention(name, heads, pages, query, style, shared_layers)
     probes = PROBE_BANK if style == "chat" else ["N/A"]
-    background = torch.stack([attention(name, heads, pages, probe, style)[0] for probe in probes]).mean(0)
+    background = torch.stack([attention(name, heads, pages, probe, style, shared_layers)[0] for probe in probes]).mean(
+        0
+    )
     assert reading.token_id.tolist() == ids
     torch.testing.assert_close(reading.attention, asked.sum(0), atol=1e-5, rtol=0)
     torch.testing.assert_close(reading.background, background.sum(0), atol=1e-5, rtol=0)

@@ -6,9 +6,9 @@ import pytest
 import torch
 import transformers
 
-from memreattn import Memory, ModelError, Settings
-from memreattn.models import find_model, load_profile, pick_hardware
-from memreattn.reader import Reader, decoder, readout
+from memreattn import Memory, ModelError, Settings, SettingsError
+from memreattn.models import find_model, load_generator, load_profile, pick_hardware
+from memreattn.reader import Reader, decoder, kernel, prefiller, readout
 from memreattn.reader import reader as reader_module
 from memreattn.reader.kernel import attend, attend_causally
 from memreattn.reader.passes import Prefill
@@ -41,13 +41,14 @@ def reader_and_heads(**keywords):
 def test_pages_of_unequal_length_cold_then_cached_then_appended(style):
     reader, heads = reader_and_heads(prompt=style)
     query, pages = reader.prompts.query(QUERY), [CHUNKS[:3], CHUNKS[3:4]]
+    shared_layers = {"chat": 12, "paper": 0}[style]
     cold, cached = (reader.read(pages, query, by_head=True) for _ in range(2))
     assert (cold.cold_pages, cached.cold_pages) == (2, 0)
-    assert_matches(cold, SMALL_MODEL, heads, pages, QUERY, style)
+    assert_matches(cold, SMALL_MODEL, heads, pages, QUERY, style, shared_layers)
     torch.testing.assert_close(cached.by_head, cold.by_head, atol=1e-7, rtol=0)
 
     grown = [CHUNKS[:3], CHUNKS[3:]]
-    assert_matches(reader.read(grown, query, by_head=True), SMALL_MODEL, heads, grown, QUERY, style)
+    assert_matches(reader.read(grown, query, by_head=True), SMALL_MODEL, heads, grown, QUERY, style, shared_layers)
 
 
 def test_the_paper_preset_through_memory_before_and_after_an_append():
@@ -90,7 +91,7 @@ def save_tiny(folder, family, **extra):
     tokenizer = transformers.AutoTokenizer.from_pretrained(find_model(SMALL_MODEL))
     shape = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 4, "num_key_value_heads": 2}
     config = transformers.AutoConfig.for_model(
-        family, vocab_size=len(tokenizer), num_hidden_layers=3, initializer_range=0.2, **shape | extra
+        family, vocab_size=len(tokenizer), num_hidden_layers=4, initializer_range=0.2, **shape | extra
     )
     torch.manual_seed(0)
     transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
@@ -106,23 +107,75 @@ LLAMA_3_ROPE = {
     "high_freq_factor": 4.0,
     "original_max_position_embeddings": 64,
 }
-FAMILY_OPTIONS = {"llama": {"rope_parameters": LLAMA_3_ROPE}, "granite": {"attention_multiplier": 0.2}}
+FAMILY_OPTIONS = {
+    "llama": {"rope_parameters": LLAMA_3_ROPE},
+    "granite": {"attention_multiplier": 0.2},
+    "gemma3_text": {
+        "head_dim": 16,
+        "query_pre_attn_scalar": 64,
+        "layer_types": ["sliding_attention", "full_attention"] * 2,
+    },
+    "phi": {"partial_rotary_factor": 0.5, "qk_layernorm": True},
+    "phi3": {"pad_token_id": 0},
+}
 
 
 @pytest.mark.parametrize("family", decoder.FAMILIES)
-def test_each_family_in_small_pieces(family, tmp_path, monkeypatch):
-    monkeypatch.setattr(reader_module, "_TOKENS_IN_A_PASS", 7)
+def test_each_family_in_both_layouts_and_in_small_pieces(family, tmp_path, monkeypatch):
+    for module in reader_module, prefiller:
+        monkeypatch.setattr(module, "TOKENS_IN_A_PASS", 7)
     monkeypatch.setattr(readout, "_LOGITS_AT_A_TIME", 300)
-    name = save_tiny(tmp_path, family, **FAMILY_OPTIONS.get(family, {}))
-    reader, heads = reader_and_heads(model=name, heads=[(1, 3), (0, 1), (1, 0), (1, 2)], cache_bytes=0)
+    name, heads = save_tiny(tmp_path, family, **FAMILY_OPTIONS.get(family, {})), [(2, 3), (1, 1), (2, 0), (2, 2)]
+    settings = Settings(**EXACT | {"model": name}, heads=heads, cache_bytes=0)
     pages = [CHUNKS[:3], CHUNKS[3:4], CHUNKS[4:]]
-    assert_matches(reader.read(pages, reader.prompts.query(QUERY), by_head=True), name, heads, pages, QUERY)
+    for shared_layers in 0, 1:
+        profile = load_profile(settings).model_copy(update={"shared_layers": shared_layers})
+        reader = Reader(settings, profile, pick_hardware(settings))
+        reading = reader.read(pages, reader.prompts.query(QUERY), by_head=True)
+        assert_matches(reading, name, heads, pages, QUERY, shared_layers=shared_layers)
+
+    monkeypatch.setattr(kernel, "_SHORT_PAGE", 0)  # The fused kernel, as on a GPU.
+    with Memory(":memory:", preset="paper", **EXACT | {"model": name}, heads=heads) as memory:
+        memory.add(MESSAGES)
+        reading = memory.read(QUERY, by_head=True)
+    assert_matches(reading, name, heads, [reading.chunks], QUERY, "paper")
+
+
+def test_no_prompt_outgrows_a_sliding_window(tmp_path):
+    name, heads = save_tiny(tmp_path, "mistral", sliding_window=256), [(1, 0)]
+    with Memory(":memory:", preset="paper", **EXACT | {"model": name}, heads=heads) as memory:
+        memory.add(MESSAGES * 3)
+        assert memory.read(QUERY).n_pages > 1
+    reader, _ = reader_and_heads(model=name, heads=heads)
+    with pytest.raises(SettingsError, match="context of 256"):
+        reader.read([CHUNKS * 4], reader.prompts.query(QUERY))
+
+
+def test_a_device_map_reads_the_same(tmp_path):
+    name, heads = save_tiny(tmp_path, "llama"), [(2, 1)]
+    reader, _ = reader_and_heads(model=name, heads=heads, device_map="sequential")
+    assert_matches(reader.read([CHUNKS], reader.prompts.query(QUERY), by_head=True), name, heads, [CHUNKS], QUERY)
+
+
+@pytest.mark.parametrize("family", ["llama", "gemma3_text"])
+def test_a_reader_shares_its_answerers_weights_and_neither_is_changed(family, tmp_path):
+    name, heads = save_tiny(tmp_path, family, **FAMILY_OPTIONS[family]), [(1, 1)]
+    generator, ids = load_generator(name, pick_hardware(Settings(**EXACT))), torch.tensor([[5, 6, 7]])
+    before = generator(ids).logits
+    reader, _ = reader_and_heads(model=name, answerer=name, heads=heads)
+    assert_matches(reader.read([CHUNKS], reader.prompts.query(QUERY), by_head=True), name, heads, [CHUNKS], QUERY)
+    assert torch.equal(generator(ids).logits, before)
+    readers, answerers = (
+        {each.data_ptr() for each in model.parameters()} for model in (reader._decoder._model, generator)
+    )
+    assert readers <= answerers
 
 
 @pytest.mark.parametrize(
     ("family", "options", "cause"),
     [
-        ("gemma2", {}, "gemma2"),
+        ("gemma2", {}, "a gemma2 model: it caps its attention logits"),
+        ("olmo", {}, "olmo model: its attention has not been checked"),
         ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}}, "dynamic RoPE"),
     ],
 )
@@ -141,14 +194,14 @@ def test_the_whole_layout_goes_on_to_further_pages_and_drops_nothing(tmp_path):
 
 
 @pytest.mark.parametrize(("past", "rows"), [(0, 1), (0, 300), (63, 1), (500, 12), (70, 130)])
-def test_the_bfloat16_kernel_agrees_with_pytorchs(past, rows):
+def test_the_bfloat16_kernel_agrees_with_the_formula(past, rows):
     torch.manual_seed(0)
-    queries, keys, values = (torch.randn(*shape).bfloat16() for shape in [(rows, 6, 16), *[(2, past + rows, 16)] * 2])
-    exact = attend_causally(queries.float() / 4, keys.float(), values.float())
-    torch.testing.assert_close(attend_causally(queries / 4, keys, values).float(), exact, atol=0.03, rtol=0)
-    future = torch.full((1, rows, past + rows), -torch.inf).triu(past + 1).bfloat16()
-    batched = attend(queries[None] / 4, keys[None], values[None], future)
-    torch.testing.assert_close(batched[0].float(), exact, atol=0.03, rtol=0)
+    queries = torch.randn(2, rows, 3, 16).bfloat16() / 4
+    keys, values = torch.randn(2, 2, kernel.round_length(past + rows), 16).bfloat16()
+    future = torch.full((rows, keys.shape[1]), -torch.inf).triu(past + 1)[:, None]
+    exact = (queries.float() @ keys.float().mT[:, None] + future).softmax(-1) @ values.float()[:, None]
+    torch.testing.assert_close(attend_causally(queries, keys, values, past).float(), exact, atol=0.03, rtol=0)
+    torch.testing.assert_close(attend(queries, keys, values, future.bfloat16()).float(), exact, atol=0.03, rtol=0)
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda", "mps"])

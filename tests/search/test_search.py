@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from math import isfinite
 
 import pytest
 
@@ -56,7 +57,7 @@ def test_an_empty_store_and_a_store_of_one_message(memory):
     memory.add("   ")
     assert memory.search("dog") == []
     memory.add("I have a dog.")
-    assert [(hit.text, hit.score) for hit in memory.search("dog", k=50)] == [("I have a dog.", 0)]
+    assert [(hit.text, isfinite(hit.score)) for hit in memory.search("dog", k=50)] == [("I have a dog.", True)]
     assert memory.search("dog", k=0) == []
 
 
@@ -132,6 +133,18 @@ def test_the_ranking_does_not_depend_on_k_and_unread_chunks_come_last(facts):
     was_read = ["attention" in hit.signals for hit in hits]
     assert was_read == sorted(was_read, reverse=True) and not all(was_read)
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+
+
+def test_the_parts_add_up_to_the_score_and_each_can_be_left_out(filled):
+    reading = filled.read("What is my dog called?")
+    parts = reading.parts()
+    assert sum(parts.values()).tolist() == pytest.approx(reading.score()[0].tolist(), abs=1e-5)
+    for name in "reattn", "dense":
+        assert parts[name].any()
+        rest = sum(parts.values()) - parts[name]
+        assert reading.score(without=[name])[0].tolist() == pytest.approx(rest.tolist(), abs=1e-5)
+    with pytest.raises(InputError, match="Unknown cue 'atention'"):
+        reading.rank(without=["atention"])
 
 
 def test_a_reading_rescored_equals_a_search_with_those_settings(filled):

@@ -51,8 +51,7 @@ def die(*_):
 def test_a_page_comes_back_in_any_process_under_its_key_and_rows_alone(shelf, path):
     numbers = np.arange(12, dtype=np.float32).reshape(3, 4)
     in_another_process(lambda: Store(str(path)).shelf(ROOM).put("0a", [2, 1, 1], [numbers, b"", b"end"]))
-    assert shelf.has("0a", [1, 2])
-    assert (shelf.get("0b", [1, 2]), shelf.get("0a", [1]), shelf.has("0a", [1, 3])) == (None, None, False)
+    assert (shelf.get("0b", [1, 2]), shelf.get("0a", [1]), shelf.get("0a", [1, 3])) == (None, None, None)
 
     shelf.get("0a", [1, 2])[0] = 7
     assert bytes(shelf.get("0a", [1, 2])) == numbers.tobytes() + b"end"
@@ -70,7 +69,7 @@ def test_a_torn_or_damaged_file_never_gives_other_bytes(shelf, path):
         assert shelf.get("0a", [1]) in (None, KV)
     for damaged in [*(sound[:length] for length in range(len(sound))), sound + b"\0", bytes(len(sound))]:
         file.write_bytes(damaged)
-        assert (shelf.get("0a", [1]), shelf.has("0a", [1])) == (None, False)
+        assert shelf.get("0a", [1]) is None
 
 
 def test_the_least_recently_used_goes_first(store):
@@ -80,7 +79,7 @@ def test_the_least_recently_used_goes_first(store):
     shelf.get("a", [1])
     assert shelf.put("d", [1], [bytes(1000)])
     assert not shelf.put("e", [1], [bytes(3500)])
-    assert [key for key in "abcde" if shelf.has(key, [1])] == ["a", "c", "d"]
+    assert [key for key in "abcde" if shelf.get(key, [1])] == ["a", "c", "d"]
 
 
 def test_the_disk_keeps_its_reserve_and_a_full_one_raises_nothing(shelf, path, monkeypatch):
@@ -155,7 +154,7 @@ def test_what_a_killed_writer_left_is_no_page_and_is_forgotten_too(shelf, memory
 
     finish(start(write), exit_code=-signal.SIGKILL)
     assert KV in bytes_beside(path)
-    assert not shelf.has("0a", [1])
+    assert shelf.get("0a", [1]) is None
     memory.forget(ids="a")
     assert files(path) == []
 

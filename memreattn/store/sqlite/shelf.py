@@ -46,10 +46,6 @@ class Shelf:
         self.capacity_bytes = capacity_bytes
         self._database, self._writing, self._pages = database, writing, pages
 
-    def has(self, key: str, rows: Sequence[int]) -> bool:
-        """Without reading the page, so `get` may still find it damaged."""
-        return os.access(self._path(key, rows), os.R_OK)
-
     def get(self, key: str, rows: Sequence[int]) -> memoryview | None:
         """The pieces that were put, joined, in a writable buffer of the caller's own."""
         path, data = self._path(key, rows), None
