@@ -21,8 +21,8 @@ from memreattn.scoring.fusion import WEIGHTS
 
 TUNING_CONVERSATIONS = ("conv-26", "conv-30")
 _PULL = 0.003
-# Set by hand: the tuning questions hold too few cases against them, and a fit would run away.
-_FIXED = ("identifier", "spelling", "own_words", "filler")
+# Set by hand. Few tuning questions have these cues, or speak against them. Left free, `bm25` turns negative.
+_FIXED = ("bm25", "identifier", "own_words", "period", "spelling", "update")
 
 Data = Annotated[Path, Option(exists=True, help="The data.")]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from evals.cases import Benchmark
 from evals.journal import Record
-from evals.systems import ABLATION
+from evals.systems import ABLATION, WITHOUT
 from evals.tables import difference, figures, mean, systems_of, table
 
 _ATTENTION_SCORES = ("paged", "QRHead", "ICR")
@@ -17,6 +17,7 @@ _ATTENTION_SCORES = ("paged", "QRHead", "ICR")
 class Report:
     def __init__(self, benchmark: Benchmark, records: list[Record]) -> None:
         self.benchmark, self.records, self.systems = benchmark, records, systems_of(records)
+        self.systems = [name for name in self.systems if name not in WITHOUT.values()]
         self.systems.sort(key=lambda name: name.startswith(("QRHead", "ICR")))  # Often a sample, so they come last.
         self.units = list(dict.fromkeys(unit for record in records for unit in record["gold"]))
         self.types = sorted({record["type"] for record in records})
@@ -30,6 +31,7 @@ class Report:
         if self.units:
             parts += [
                 self._by_type(),
+                self._cues(),
                 self._ablation(),
                 self._concentration(),
                 self._by_shared_words(),
@@ -62,6 +64,17 @@ class Report:
     def _by_type(self) -> str:
         groups = {kind: [record for record in self.records if record["type"] == kind] for kind in self.types}
         return self._split(f"{self.headline[0]} by question type", groups, self.systems) if len(groups) > 1 else ""
+
+    def _cues(self) -> str:
+        rows = [
+            [
+                cue,
+                *(difference(self.recall("default", metric), self.recall(system, metric)) for metric in self.headline),
+            ]
+            for cue, system in WITHOUT.items()
+            if self.recall(system, self.headline[0])
+        ]
+        return table("What each cue adds, on the same pages", ["cue", *self.headline], rows)
 
     def _ablation(self) -> str:
         rows = [

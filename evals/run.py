@@ -91,7 +91,7 @@ class Run:
                 rankings: dict[str, Ranking] = {}
                 timing: dict[str, dict[str, float]] = {}
                 for group, read in zip(self._groups, reads, strict=True):
-                    outcome = group.run(read, question.text, corpus, is_first=question is questions[0])
+                    outcome = group.run(read, question, corpus, is_first=question is questions[0])
                     rankings |= outcome.rankings
                     timing |= outcome.timing
                 systems = {

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from evals.cases import Corpus
+from evals.cases import Corpus, Question
 from evals.stack import cross_encoder, stack_scores
 from memreattn import Hit, Memory, Reranker, Settings
 from memreattn.models import load_profile, pick_hardware
 from memreattn.retrieval import SearchReading
 from memreattn.retrieval.ranking import Steps
 from memreattn.scoring import best_first
+from memreattn.scoring.fusion import WEIGHTS
 
 GROUPS: dict[str, dict[str, Any]] = {
     "stack": {"read_tokens": 0, "chat_rules": False},
@@ -34,7 +35,10 @@ ABLATION: dict[str, Steps] = {
     " + ReAttn": {"idf": True, "entropy": True, "fusion": False},
 }
 
-Read = Callable[[str], SearchReading]
+WITHOUT = {cue: f"default less {cue}" for cue in WEIGHTS}
+"""The systems that leave one cue out of the default's score."""
+
+Read = Callable[[Question], SearchReading]
 
 
 class Ranking(NamedTuple):
@@ -72,27 +76,27 @@ class Group:
         """Index the corpus, through the interface that a user would. Groups share embeddings through `store`."""
         if corpus.first_stage:
             reranker, texts = Reranker(**self._keywords), [message.content for message in corpus.messages]
-            yield lambda query: reranker.read(query, texts, by_head=self.name == "icr")
+            yield lambda question: reranker.read(question.text, texts, by_head=self.name == "icr")
             return
         with Memory(store, **self._keywords | {"user": corpus.id}) as memory:
             memory.add(corpus.messages)
-            yield lambda query: memory.read(query, by_head=self.name == "icr")
+            yield lambda question: memory.read(question.text, now=question.now, by_head=self.name == "icr")
 
-    def run(self, read: Read, query: str, corpus: Corpus, *, is_first: bool) -> Outcome:
+    def run(self, read: Read, question: Question, corpus: Corpus, *, is_first: bool) -> Outcome:
         """A search that had to index or prefill is timed as cold, and is then repeated for the warm time."""
-        main, timing = self._timed(read, query)
+        main, timing = self._timed(read, question)
         if self.name in ("plain", "qrhead", "icr"):
-            return Outcome(self._rankings(main, query, corpus), {})
+            return Outcome(self._rankings(main, question.text, corpus), {})
         if is_first or main.reading.cold_pages:
-            again, warm = self._timed(read, query)
+            again, warm = self._timed(read, question)
             timing["first_seconds" if is_first else "cold_seconds"] = timing.pop("seconds")
             if not again.reading.cold_pages:
                 timing["seconds"] = warm["seconds"]
-        return Outcome(self._rankings(main, query, corpus), {self.name: timing})
+        return Outcome(self._rankings(main, question.text, corpus), {self.name: timing})
 
-    def _timed(self, read: Read, query: str) -> tuple[Ranking, dict[str, float]]:
+    def _timed(self, read: Read, question: Question) -> tuple[Ranking, dict[str, float]]:
         start = time.perf_counter()
-        reading = read(query)
+        reading, query = read(question), question.text
         is_stack = self.name == "stack"
         ranking = Ranking(
             reading, stack_scores(query, reading, pick_hardware(self.settings)) if is_stack else reading.score()[0]
@@ -111,7 +115,10 @@ class Group:
                 return self._baselines(reading, query, corpus) | {"stack": main}
             case "default":
                 by_word = Ranking(reading, reading.score(idf=True, entropy=True, fusion=False, match="word")[0])
-                return _ablated("paged", reading) | {"paged + ReAttn by word": by_word, "default": main}
+                assert reading.shortlist
+                unread = Ranking(reading, reading.shortlist.scores())
+                others = {"paged + ReAttn by word": by_word, "attention off": unread, "default": main}
+                return _ablated("paged", reading) | others | without_each_cue(reading)
             case "plain":
                 return {"default without chat rules": main}
             case "qrhead":
@@ -139,6 +146,10 @@ class Group:
         return replace(
             reading, attention=reading.by_head[chosen].sum(0), background=torch.zeros_like(reading.background)
         )
+
+
+def without_each_cue(reading: SearchReading) -> dict[str, Ranking]:
+    return {system: Ranking(reading, reading.score(without=[cue])[0]) for cue, system in WITHOUT.items()}
 
 
 def _ablated(name: str, reading: SearchReading) -> dict[str, Ranking]:

@@ -36,7 +36,7 @@ class Settings(BaseSettings):
     )
 
     store: Name | None = Field(None, repr=False)  # A URL may hold a password.
-    user: Annotated[Name, Field(pattern=r"^[^\x00]*$")] = "default"  # PostgreSQL cannot hold a NUL.
+    user: Name = "default"
     preset: Literal["default", "fast", "paper", "multilingual"] = "default"
 
     model: Name = _SMOL.format("360M")

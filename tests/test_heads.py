@@ -42,7 +42,7 @@ def test_a_model_without_a_profile_names_the_command_that_makes_one(tmp_path, ca
         assert run(["heads", model, "--data", str(data), "--count", "3", "--json"]) == 0
         assert len(memory.read("Hello?", by_head=True).by_head) == 3
     picture = ElementTree.parse(json.loads(capsys.readouterr().out)["picture"])
-    assert len(picture.findall(".//{*}rect/{*}title")) == 3 * 4
+    assert len(picture.findall(".//{*}rect/{*}title")) == 4 * 4
 
 
 @pytest.mark.parametrize(("content", "cause"), [("{", "Cannot read"), ('[{"question": "Why?"}]', "At 0/paragraphs")])

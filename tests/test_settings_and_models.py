@@ -41,7 +41,10 @@ def test_a_misspelt_variable_is_named(monkeypatch):
 
 def test_seven_models_have_profiles():
     profiles = [Profile.model_validate_json(path.read_bytes()) for path in profile._BUNDLED.iterdir()]
-    assert sorted((each.layout, len(each.heads)) for each in profiles) == [("paged", 8)] * 2 + [("whole", 16)] * 5
+    assert (
+        sorted((each.layout, len(each.heads)) for each in profiles)
+        == [("paged", 4), ("paged", 5)] + [("whole", 16)] * 5
+    )
     assert all(each.sources.keys() >= {"heads", "layout", "page_tokens"} for each in profiles)
 
 

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from evals.chats.suite import DATA, TOP, histories, run_history
 from evals.command import Out, Overrides, describe, parse_overrides
 from evals.journal import Journal, Record
+from evals.systems import WITHOUT
 from evals.tables import Figures, difference, figures, systems_of, table
 from memreattn import InputError, Settings
 
@@ -43,7 +44,7 @@ def run_chats(
 
 
 def _tables(records: list[Record]) -> str:
-    systems = systems_of(records)
+    systems = [name for name in systems_of(records) if name not in WITHOUT.values()]
     kinds = {kind: [r for r in records if r["type"] == kind] for kind in dict.fromkeys(r["type"] for r in records)}
     found = [
         [
@@ -58,8 +59,11 @@ def _tables(records: list[Record]) -> str:
         [kind, *(_count(figures(group, "default", key)) for key in ("first", "empty", "gives_newer"))]
         for kind, group in kinds.items()
     ]
-    return table(f"All the evidence is in the top {TOP}", ["kind", *systems, "default less the stack"], found) + table(
-        "With the default", ["kind", "evidence first", "context empty", "answer has the newer fact"], ours
+    cues = [[cue, _count(figures(records, system, "found"))] for cue, system in WITHOUT.items()]
+    return (
+        table(f"All the evidence is in the top {TOP}", ["kind", *systems, "default less the stack"], found)
+        + table("With the default", ["kind", "evidence first", "context empty", "answer has the newer fact"], ours)
+        + table("Without each cue, on the same pages", ["cue", "all kinds"], cues)
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from evals.journal import Record
 from evals.stack import stack_scores
-from evals.systems import GROUPS, Ranking
+from evals.systems import GROUPS, Ranking, without_each_cue
 from memreattn import Hit, Memory
 from memreattn.models import pick_hardware
 
@@ -40,6 +40,8 @@ def run_history(
         for id_, query in queries.items():
             results = {name: _retrieval(_top(name, memory, query), query) for name, memory in memories.items()}
             results["default"] |= _context_and_answer(memories["default"], query, answers)
+            reading = memories["default"].read(query["query"], history=query.get("history"))
+            results |= {name: _retrieval(each.hits(TOP), query) for name, each in without_each_cue(reading).items()}
             yield {"id": id_, "parts": ["chats"], "type": query["kind"], "question": query["query"], "systems": results}
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+import torch
+
 from evals.benchmarks import BENCHMARKS
 from evals.cases import Corpus
 from evals.speed.history import History, Keywords, count_tokens
@@ -89,12 +91,15 @@ class Bench:
     def _stack_dtype(self) -> str:
         """Whichever is fastest here."""
         memory = self.shortlist(self.locomo)
-        stacks = {dtype: _stack(memory, self._hardware(dtype)) for dtype in ("float32", "bfloat16", "auto")}
+        plain = self._hardware("auto")
+        dtypes = ["float32", *["bfloat16"] * (plain.dtype == torch.bfloat16), *["int8"] * plain.with_int8().int8]
+        stacks = {dtype: _stack(memory, self._hardware(dtype)) for dtype in dtypes}
         timings = side_by_side(stacks, self.locomo.queries[:1] * 3)
         return min(timings, key=lambda dtype: min(timings[dtype].seconds))
 
     def _hardware(self, dtype: str) -> Hardware:
-        return pick_hardware(Settings(**self.default | {"dtype": dtype}))
+        hardware = pick_hardware(Settings(**self.default | {"dtype": dtype}))
+        return hardware.with_int8() if dtype == "int8" else hardware
 
     def _corpora(self, name: str) -> Iterator[Corpus]:
         benchmark = BENCHMARKS[name]

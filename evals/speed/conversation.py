@@ -8,11 +8,11 @@ import torch
 
 from evals.metrics import retrieval_metrics
 from evals.speed.bench import Bench
-from evals.speed.history import Keywords, count_tokens
+from evals.speed.history import count_tokens
 from evals.speed.meters import K, Timing, Work, searching, seconds, side_by_side, timed
 from evals.speed.results import Point, Row
 from memreattn import Memory, Settings
-from memreattn.models import load_config, load_profile, pick_hardware
+from memreattn.models import Hardware, load_config, load_profile, pick_hardware
 
 _SHARE_OF_THE_STACK = {"default": 0.5, "fast": 0.25}
 _READ_TOKENS = (1000, 2000, None)
@@ -36,7 +36,8 @@ def search(bench: Bench) -> Iterator[Row]:
 
 
 def prefill(bench: Bench) -> Iterator[Row]:
-    matrix_rate = _matrix_rate(bench.default)
+    hardware = pick_hardware(Settings(**bench.default))
+    matrix_rate = _matrix_rate(hardware)
     for name, settings in bench.presets.items():
         tokens = sum(count_tokens(message, Settings(**settings).model) for message in bench.locomo.messages)
         tokens_a_second = tokens / bench.locomo.warm_seconds(settings)
@@ -44,7 +45,7 @@ def prefill(bench: Bench) -> Iterator[Row]:
             f"page prefill, `{name}`: {tokens_a_second:,.0f} tokens a second",
             tokens_a_second * _operations_for_a_token(Settings(**settings)) / 1e9,
             matrix_rate / 1e9,
-            "bfloat16 matrix products",
+            f"{str(hardware.dtype).removeprefix('torch.')} matrix products",
             at_least=0.7,
             unit="GFLOP/s",
             note="Timed through `warm()`. Only the messages' own tokens count as work, "
@@ -133,8 +134,8 @@ def _operations_for_a_token(settings: Settings) -> int:
     return int(2 * (deepest * layer + queries_and_keys))
 
 
-def _matrix_rate(settings: Keywords) -> float:
+def _matrix_rate(hardware: Hardware) -> float:
     """Operations a second: the best of a few products of large square matrices."""
     size = 2048
-    matrix = torch.randn(size, size, device=pick_hardware(Settings(**settings)).device).bfloat16()
+    matrix = torch.randn(size, size, device=hardware.device, dtype=hardware.dtype)
     return 2 * size**3 / min(seconds(lambda: (matrix @ matrix)[0, 0].item()) for _ in range(5))

@@ -19,7 +19,9 @@ Here are excerpts from {origin}, oldest first:
 Today is {today}. Facts change over time, so the most recent excerpt on a subject is the current one. \
 Answer briefly from the excerpts, or say "{dont_know}" if none is about it.
 
-Question: {question}"""
+{lead_in} {question}"""
+_WITH_NEWS = 'Latest news from me: "{news}" So, as of now:'
+_LIKELY_UPDATE = 0.3
 
 _CHAT = "You are a helpful assistant with a long-term memory. Today is {today}."
 _MEMORIES = " Use these excerpts from earlier conversations where they help. Later ones are more current.\n\n{context}"
@@ -44,8 +46,14 @@ class Answerer:
         if not context and not history:
             return iter([DONT_KNOW])
         origin = "documents" if all(hit.role == DOCUMENT for hit in context.hits) else "memory"
+        news = _news(context.hits)
         request = _ANSWER.format(
-            origin=origin, context=context, today=spell_day(now), dont_know=DONT_KNOW, question=question
+            origin=origin,
+            context=context,
+            today=spell_day(now),
+            dont_know=DONT_KNOW,
+            lead_in=_WITH_NEWS.format(news=" ".join(news.text.split())) if news else "Question:",
+            question=question,
         )
         return self._backend.generate([*self._recent(history), ("user", request)], self._answer_tokens)
 
@@ -64,3 +72,15 @@ class Answerer:
                     break
                 turns.insert(0, (message.role, message.content))
         return turns
+
+
+def _news(hits: Sequence[Hit]) -> Hit | None:
+    """The likely update of a fact. A small model gives the version that echoes the question, unless this is beside it.
+
+    It is no news if the user said something later that matches better.
+    """
+    update = max(hits, key=lambda hit: hit.signals.get("update", 0), default=None)
+    if not update or update.signals.get("update", 0) < _LIKELY_UPDATE:
+        return None
+    later = (hit for hit in hits if hit.role == "user" and hit.position > update.position)
+    return None if any(hit.score > update.score for hit in later) else update

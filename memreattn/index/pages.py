@@ -9,6 +9,8 @@ from torch import Tensor
 
 from memreattn.scoring import best_first
 
+_SURE_ENOUGH = 0.85
+
 
 def cut_pages(sizes: Sequence[int], priorities: Sequence[int], page_tokens: int) -> list[range]:
     """Pages of about `page_tokens`, as ranges of chunks, that depend on the content alone.
@@ -38,12 +40,14 @@ def fill_pages(sizes: Sequence[int], capacity: int) -> list[range]:
     return [range(*ends) for ends in pairwise([*cuts, len(sizes)]) if sizes]
 
 
-def pick_pages(page_of: Tensor, scores: Tensor, page_sizes: Tensor, budget: float) -> list[int]:
-    """The pages with the best chunks, best first, until their tokens come closest to `budget`. At least one.
+def pick_pages(page_of: Tensor, scores: Tensor, page_sizes: Tensor, least: float, most: float) -> list[int]:
+    """The pages likeliest to hold the evidence, until it is probably on one of them. At least one.
 
-    `page_of` and `scores` are `[candidate chunks]`. A page with no candidate is never picked.
+    `page_of` and `scores`, which are log odds, are `[candidate chunks]`. A page with no candidate is never picked.
+    The tokens taken stay, as nearly as whole pages allow, between `least` and `most`.
     """
-    best = torch.full(page_sizes.shape, -torch.inf).scatter_reduce(0, page_of, scores, "amax")
-    ranked = best_first(best)[: int(best.isfinite().sum())]
-    fits = page_sizes[ranked].cumsum(0) - page_sizes[ranked] / 2 <= budget
-    return ranked[: max(1, int(fits.sum()))].tolist()
+    chances = page_of.bincount(scores.double().softmax(0), len(page_sizes))
+    ranked = best_first(chances)[: int(chances.count_nonzero())]
+    tokens = page_sizes[ranked].cumsum(0) - page_sizes[ranked] / 2
+    is_in_doubt = chances[ranked].cumsum(0) - chances[ranked] < _SURE_ENOUGH
+    return ranked[: max(1, int(((tokens <= least) | (is_in_doubt & (tokens <= most))).sum()))].tolist()

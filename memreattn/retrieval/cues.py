@@ -8,10 +8,10 @@ from torch import Tensor
 from memreattn.index import Embedder, Index
 from memreattn.index.terms import STOP_WORDS, identifiers
 from memreattn.index.wording import is_about_oneself, words
-from memreattn.retrieval.landmarks import centre_of, centred, change_direction
+from memreattn.retrieval.landmarks import centre_of, change_direction
 from memreattn.retrieval.periods import period_in
 from memreattn.retrieval.query import Query
-from memreattn.scoring.conversation import update_bonus
+from memreattn.scoring.conversation import update_chance
 from memreattn.scoring.matching import dense_match, distinct_match, nearness_in_time, share_of_best, word_match
 from memreattn.scoring.reattn import idf_weights
 
@@ -68,12 +68,11 @@ class Matcher:
             cues["own_words"] = (turns.is_from_user | ~turns.is_in_chat)[candidates].float()
         return cues
 
-    def as_updates(self, fact: Tensor, kept: Tensor) -> Tensor:
-        """To the candidates numbered `fact`. Only the `kept` are scored, as fifty repeats would set the scale."""
-        positions, among = self.candidates[fact], self.candidates[kept]
-        topic = centred(self.index.vectors(positions), self.embedder).mean(0)
-        change, like_it = self.index.similarity(torch.stack([change_direction(self.embedder), topic]), among)
-        return torch.zeros(len(kept)).masked_scatter(kept, update_bonus(change, like_it, among > positions.min()))
+    def as_updates(self, later: Tensor, kept: Tensor, cues: dict[str, Tensor]) -> Tensor:
+        """For the statements that are `later` than a fact. The `kept` set the scale, as fifty repeats would skew it."""
+        change = self.index.similarity(change_direction(self.embedder)[None], self.candidates[kept])[0]
+        chances = update_chance(dense_match(change)[later[kept]], cues["distinct"][later], cues["bm25"][later])
+        return torch.zeros(len(later)).masked_scatter(later, chances)
 
     def _windows(self) -> tuple[Tensor, Tensor]:
         """Where each candidate's neighbourhood starts and stops, within its own session or document."""

@@ -23,6 +23,7 @@ from memreattn.types import Message
 
 _QUERY_ROOM_STEP = 128
 _LONGEST_TURN = 1_000_000
+_READ_ENTIRE, _MOST_TO_READ = 4000, 8000
 
 
 class Pipeline:
@@ -74,7 +75,8 @@ class Pipeline:
             shown[candidates] = ~shortlist.is_set_aside
         pages: Sequence[Sequence[int]] = []
         if len(candidates) and self.settings.read_tokens != 0:
-            pages = self._whole_pages(arrangement, prompt) or self._picked_pages(arrangement, candidates, shortlist)
+            whole = self._whole_pages(arrangement, prompt)
+            pages = whole or self._picked_pages(arrangement, candidates, shortlist, prompt)
             pages = [page for page in pages if shown.numpy()[list(page)].any()]
         on_pages = torch.tensor(list(chain(*pages)), dtype=torch.long)
         chunks = [[arrangement.chunks[at] for at in page] for page in pages]
@@ -108,15 +110,19 @@ class Pipeline:
         return pages if len(pages) == 1 or self.settings.layout == "whole" else None
 
     def _picked_pages(
-        self, arrangement: Arrangement, candidates: Tensor, shortlist: Shortlist | None
+        self, arrangement: Arrangement, candidates: Tensor, shortlist: Shortlist | None, query: QueryPrompt
     ) -> list[list[int]]:
         if self._reads_everything or not shortlist:
             return arrangement.pages
-        budget = self.settings.read_tokens or _read_budget(arrangement.tokens)
-        picked = pick_pages(arrangement.page_of[candidates], shortlist.scores(), arrangement.page_sizes, budget)
+        fixed = self.settings.read_tokens
+        budget = (fixed, fixed) if fixed else (_least_to_read(arrangement.tokens, len(query.ids)), _MOST_TO_READ)
+        picked = pick_pages(arrangement.page_of[candidates], shortlist.scores(), arrangement.page_sizes, *budget)
         return [arrangement.pages[number] for number in sorted(picked)]
 
 
-def _read_budget(history_tokens: int) -> float:
-    """4,000 tokens up to a history of 20,000, rising to 8,000 at about 115,000, and flat from there."""
-    return float(min(max(4000 * (history_tokens / 20_000) ** 0.4, 4000), 8000))
+def _least_to_read(history_tokens: int, query_tokens: int) -> float:
+    """A long history has more look-alikes. A short query says less to the shortlist, and costs less on each page."""
+    if history_tokens <= _READ_ENTIRE:
+        return history_tokens
+    for_the_history = 2000 * (history_tokens / 20_000) ** 0.8
+    return float(min(max(2000, for_the_history, 28_000 / query_tokens), _MOST_TO_READ))

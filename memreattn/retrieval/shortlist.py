@@ -50,15 +50,17 @@ def chat_shortlist(matcher: Matcher, query: Query) -> Shortlist:
     cues |= matcher.in_particulars(query.text, query.today)
     order = best_first(total(weighted(cues, WEIGHTS, "shortlist")))
     is_echo, groups = find_crowding(matcher, query.text, order[turns.is_in_chat[order]], turns)
-    is_repeat = torch.zeros_like(is_echo)
+    is_repeat, is_said_once = torch.zeros_like(is_echo), torch.ones_like(is_echo)
     for group in groups:  # The newest stands for them all, with the best of their cues.
-        is_repeat[group] = group != group.max()
+        is_repeat[group], is_said_once[group] = group != group.max(), False
         for cue in cues.values():
             cue[group.max()] = cue[group].max()
     cues |= turn_cues(turns, cues["distinct"] + cues["bm25"])
 
-    facts = order[(turns.is_from_user & (turns.asks <= MOSTLY) & ~turns.is_idle & ~is_echo)[order]]
-    if len(facts) and is_first_person(query.text):
-        fact = next((group for group in groups if facts[0] in group), facts[:1])
-        cues["update"] = matcher.as_updates(fact, ~(is_echo | is_repeat))
+    is_statement = turns.is_from_user & (turns.asks <= MOSTLY) & ~turns.is_idle & ~is_echo
+    if is_statement.any() and is_first_person(query.text):
+        fact = order[is_statement[order]][:1]
+        first_said = next((group for group in groups if fact in group), fact).min()
+        later = is_statement & is_said_once & (torch.arange(len(is_statement)) > first_said)
+        cues["update"] = matcher.as_updates(later, ~(is_echo | is_repeat), cues)
     return Shortlist(signals, cues, WEIGHTS, is_echo, is_repeat, turns)

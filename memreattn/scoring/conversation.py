@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
-
-from memreattn.scoring.matching import dense_match
 
 MOSTLY = 0.6
 """A chunk of which this much asks is a question. One with less also says something."""
 
-_CHANGE_WEIGHT, _TOPIC_WEIGHT = 0.6, 0.2
+_CHANGE_WEIGHT, _MEANING_WEIGHT, _WORDING_WEIGHT = 1.5, 3.0, 8.0
+_ODDS_OF_NO_UPDATE = 8.0
 
 
 class Turns(NamedTuple):
@@ -50,7 +50,10 @@ def turn_cues(turns: Turns, match: Tensor) -> dict[str, Tensor]:
     }
 
 
-def update_bonus(tells_of_change: Tensor, like_the_fact: Tensor, is_later: Tensor) -> Tensor:
-    """Favours what came after a fact, is on its topic and tells of a change. That seldom has the query's words."""
-    change, topic = dense_match(tells_of_change), dense_match(like_the_fact)
-    return (_CHANGE_WEIGHT * change + _TOPIC_WEIGHT * topic) * is_later
+def update_chance(tells_of_change: Tensor, meaning: Tensor, wording: Tensor) -> Tensor:
+    """Which of the statements after a fact is its update: one on its subject that tells of a change, in other words.
+
+    An update in the query's own words needs no help. The square root gives a runner-up its chance too.
+    """
+    odds = _CHANGE_WEIGHT * tells_of_change + _MEANING_WEIGHT * meaning - _WORDING_WEIGHT * wording
+    return torch.cat([odds, torch.tensor([_ODDS_OF_NO_UPDATE])]).softmax(0)[:-1].sqrt()

@@ -16,30 +16,29 @@ class Weight(NamedTuple):
 
 # Fitted by `python -m evals fit`, so that a score is the log of a chunk's odds against the others'.
 WEIGHTS = {
-    "reattn": Weight(0.0, 1.3),
-    "dense": Weight(0.63, 0.2),
-    "distinct": Weight(0.95, 0.3),
-    "bm25": Weight(0.1, 0.0),
-    "nearby": Weight(3.0, 1.3),
-    "spelling": Weight(6.0, 6.0),
-    "identifier": Weight(10.0, 10.0),
-    "period": Weight(2.7, 2.0),
-    "named": Weight(1.5, 1.6),
-    "own_words": Weight(2.0, 2.0),
-    "question": Weight(-2.5, -1.8),
-    "filler": Weight(-0.7, -0.4),
-    "reply": Weight(0.5, 0.3),
-    "short_reply": Weight(0.5, 0.3),
-    "opening": Weight(1.0, 0.5),
-    "lead_up": Weight(1.0, 1.0),
-    "update": Weight(0.6, 0.6),
+    "reattn": Weight(0.00, 1.17),
+    "dense": Weight(0.60, 0.25),
+    "distinct": Weight(0.87, 0.29),
+    "bm25": Weight(0.40, 0.20),
+    "nearby": Weight(2.96, 1.00),
+    "spelling": Weight(6.00, 6.00),
+    "identifier": Weight(10.00, 10.00),
+    "period": Weight(2.00, 3.00),
+    "named": Weight(1.34, 1.38),
+    "own_words": Weight(2.00, 2.00),
+    "question": Weight(-2.22, -1.52),
+    "filler": Weight(-0.66, -0.13),
+    "reply": Weight(0.39, 0.28),
+    "short_reply": Weight(0.31, 0.26),
+    "opening": Weight(0.69, 0.19),
+    "lead_up": Weight(1.22, 1.03),
+    "update": Weight(4.00, 3.00),
 }
 # With the setting `chat_rules` off.
 PLAIN_WEIGHTS = {
     "reattn": Weight(0.0, 1.0),
     "dense": Weight(1.0, 0.75),
     "bm25": Weight(0.25, 0.25),
-    "spelling": Weight(0.0, 0.0),
 }
 
 

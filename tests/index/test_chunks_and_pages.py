@@ -69,6 +69,12 @@ def test_the_whole_layout_fills_from_the_front():
 
 
 @pytest.mark.parametrize(("budget", "picked"), [(1, [2]), (200, [2, 0]), (10_000, [2, 0, 3])])
-def test_pages_are_picked_by_their_best_candidate(budget, picked):
+def test_a_fixed_budget_takes_the_likeliest_pages_that_have_a_candidate(budget, picked):
     page_of, scores = torch.tensor([0, 0, 2, 3]), torch.tensor([-5.0, 1.0, 2.0, 0.0])
-    assert pick_pages(page_of, scores, torch.full([4], 100), budget) == picked
+    assert pick_pages(page_of, scores, torch.full([4], 100), budget, budget) == picked
+
+
+@pytest.mark.parametrize(("lead", "most", "pages"), [(9.0, 1000, 2), (0.0, 1000, 9), (0.0, 500, 5)])
+def test_more_is_read_while_the_shortlist_is_in_doubt(lead, most, pages):
+    scores = torch.tensor([lead] + [0.0] * 9)
+    assert len(pick_pages(torch.arange(10), scores, torch.full([10], 100), 200, most)) == pages

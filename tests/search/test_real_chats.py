@@ -129,6 +129,13 @@ def test_both_versions_of_a_changed_fact_come_back_in_time_order(filled):
     assert [text for text in texts(filled.context("Which plan am I on?", k=3).hits) if text in (old, new)] == [old, new]
 
 
+def test_the_answer_gives_the_newer_fact(filled):
+    filled.add("My manager is Graham.", time="2023-01-01")
+    filled.add("Reorg day. Oksana has taken over our team and is my boss from today.", time="2023-09-01")
+    with Memory(filled.settings.store, preset="fast", answer_tokens=12) as fast:
+        assert "Oksana" in fast.ask("Who is my manager?").text
+
+
 def test_a_follow_up_uses_the_recent_turns_and_a_change_of_topic_does_not(filled):
     recent = exchange("I should call my sister Noor.", "Good idea.")
     assert filled.search("When is that happening?", history=recent)[0].message_id == "sister"

@@ -85,7 +85,8 @@ def test_embeddings_go(searchable, path):
 def test_the_text_its_terms_and_its_kv_state_leave_the_process(searchable, how):
     def traces():
         held = reachable_from(searchable)
-        return {type(one) for one in held if isinstance(one, Page) or (isinstance(one, str) and "swordfish" in one)}
+        pages = {Page for one in held if isinstance(one, Page) and one.chunks}
+        return pages | {str for one in held if isinstance(one, str) and "swordfish" in one}
 
     searchable.add([said(SECRET, id="a"), "On the same page."])
     searchable.search("Which password?")

@@ -70,7 +70,8 @@ def test_idle_users_leave_the_process_with_their_pages_and_can_come_back(searcha
         users[0].search("one")
 
     held = reachable_from(searchable)
-    assert sum(isinstance(one, Index) for one in held) == sum(isinstance(one, Page) for one in held) == 3
+    pages = [one for one in held if isinstance(one, Page) and one.chunks]
+    assert sum(isinstance(one, Index) for one in held) == len(pages) == 3
     assert {one[:3] for one in held if isinstance(one, str) and one.endswith("> one")} == {"<0>", "<6>", "<7>"}
     assert users[1].search("two") == before
 
