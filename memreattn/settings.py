@@ -19,7 +19,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"layout": "whole", "prompt": "paper", "chunk_tokens": None, "fusion": False, "chat_rules": False},
     "multilingual": {
         "embedder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        "attention_weight": 0.25,
+        "attention_weight": 0.5,
     },
 }
 
