@@ -9,8 +9,9 @@ VLLM := $(VENV)/vllm
 demo: $(VENV)/.has-package
 	$(BIN)/python examples/demo.py
 
+# The tests' inputs are small, so two processes get through more than two threads would.
 test: $(VENV)/.has-dev
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 # The real vLLM, on the CPU. Linux only. Five processes import it, so they share its bytecode.
 test-vllm: $(VLLM)/.has-vllm

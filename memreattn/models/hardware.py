@@ -16,9 +16,8 @@ class Hardware(NamedTuple):
     device_map: str | None = None
 
     def with_int8(self) -> "Hardware":
-        """Unchanged on anything but an x86 CPU with AVX2, which is what the kernels are for."""
-        has_kernels = torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
-        return self._replace(int8=self.device.type == "cpu" and has_kernels)
+        """Unchanged where there are no kernels for it."""
+        return self._replace(int8=self._has_onednn)
 
     @property
     def kv_dtype(self) -> torch.dtype:
@@ -26,14 +25,20 @@ class Hardware(NamedTuple):
         return torch.bfloat16 if self.int8 else self.dtype
 
     @property
-    def is_bfloat16_cpu(self) -> bool:
-        return self.device.type == "cpu" and self.dtype == torch.bfloat16 and _cpu_has_bfloat16()
+    def packs_weights(self) -> bool:
+        return self._has_onednn and self.dtype in (torch.float32, _fastest_dtype(self.device))
 
     @property
     def default_cache_bytes(self) -> int:
         if self.device.type == "cuda":
             return int(torch.cuda.get_device_properties(self.device).total_memory) // 4
         return 2 * 2**30
+
+    @property
+    def _has_onednn(self) -> bool:
+        """Its packed and int8 kernels are for x86 with AVX2."""
+        has_avx2 = bool(torch.cpu.get_capabilities().get("avx2"))
+        return self.device.type == "cpu" and torch.backends.mkldnn.is_available() and has_avx2
 
 
 def pick_hardware(settings: Settings) -> Hardware:

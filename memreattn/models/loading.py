@@ -98,7 +98,7 @@ def load_weights(auto_class: Any, name: str, hardware: Hardware, **overrides: An
         if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
             raise ValueError(f"its files lack {min(missing)}, so it is another kind of model")
         loaded: PreTrainedModel = model if hardware.device_map else model.to(hardware.device)
-    if hardware.int8 or hardware.is_bfloat16_cpu:
+    if hardware.int8 or hardware.packs_weights:
         replace_linear_layers(loaded.base_model, Int8Linear if hardware.int8 else PackedLinear)
     loaded.eval().requires_grad_(False)
     return loaded

@@ -13,7 +13,7 @@ _MIXED_CHANNELS = 64
 
 
 class PackedLinear(nn.Module):
-    """A plain bfloat16 layer rearranges its weights on every call, which costs a third of its time."""
+    """A plain layer rearranges its weights on every call, which for a short input costs up to half its time."""
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()

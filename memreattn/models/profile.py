@@ -25,7 +25,7 @@ class Profile(BaseModel, frozen=True, extra="forbid"):
     shared_layers: int = 0
     """How many of the first layers read a query once, with no page, instead of once for each page."""
     int8: bool = False
-    """Whether int8 weights have been measured to find as much."""
+    """Whether to read in int8 where the CPU can."""
     relevant_attention: float | None = None
     """How much a query attends beyond the background, at the least, when the history holds something for it."""
     sources: dict[str, str] = Field(default_factory=dict)
