@@ -21,7 +21,7 @@ Answer briefly from the excerpts, or say "{dont_know}" if none is about it.
 
 {lead_in} {question}"""
 _WITH_NEWS = 'Latest news from me: "{news}" So, as of now:'
-_LIKELY_UPDATE = 0.3
+_LIKELY_UPDATE = 0.5
 
 _CHAT = "You are a helpful assistant with a long-term memory. Today is {today}."
 _MEMORIES = " Use these excerpts from earlier conversations where they help. Later ones are more current.\n\n{context}"

@@ -4,7 +4,6 @@ from bisect import bisect_left, insort
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-import torch
 from torch import Tensor
 
 from memreattn.scoring import best_first

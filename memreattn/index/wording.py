@@ -29,6 +29,9 @@ _ABOUT_YOU = re.compile(
     r"|you(?:['’]ve| have| had| \w+ly)? (?:\w+ed|said|told|gave|wrote|made|sent))\b",
     re.IGNORECASE,
 )
+_PAST = re.compile(
+    r"\b(?:did|was|were|had|used to|before|previous(?:ly)?|original(?:ly)?|former(?:ly)?)\b", re.IGNORECASE
+)
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 _OCCASIONS = re.compile(
     r"\b(?:when|how (?:often|many|long)|(?:what|which) (?:days?|dates?)|(?:first|last) time)\b", re.IGNORECASE
@@ -115,6 +118,10 @@ def without_asking(found: set[str]) -> set[str]:
 
 def is_first_person(text: str) -> bool:
     return bool(_FIRST_PERSON.search(text))
+
+
+def is_about_the_past(text: str) -> bool:
+    return bool(_PAST.search(text))
 
 
 def is_about_oneself(text: str) -> bool:

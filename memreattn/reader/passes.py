@@ -130,6 +130,7 @@ class Asking:
                 state = pad(state, (0, 0, 0, round_length(end) - kv.capacity))
             state[:, :, kv.tokens : end] = own
             outputs.append(attend(page_queries, state[0], state[1], mask))
+            state[:, :, kv.tokens : end] = 0  # The page stays, and would give the query away.
         return torch.stack(outputs)
 
     def _mask(self, view: View) -> Tensor:

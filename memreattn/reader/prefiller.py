@@ -35,8 +35,8 @@ class Prefiller:
         page = self._cache.starting_with(chunks[0])
         return page is not None and page.chunks == chunks
 
-    def page(self, chunks: Sequence[Chunk], *, keep: bool = True) -> tuple[Page, bool]:
-        """The page, and whether the model had to run. It enters the cache only with `keep`."""
+    def page(self, chunks: Sequence[Chunk]) -> tuple[Page, bool]:
+        """The page, and whether the model had to run."""
         old = self._cache.starting_with(chunks[0])
         if old and old.chunks == chunks:
             return old, False
@@ -46,9 +46,8 @@ class Prefiller:
         if self.shelf and not shelved:
             if old:
                 self.shelf.discard(old)
-            self.shelf.put(page)  # Now, before any query has left its own state in the page.
-        if keep:
-            self._cache.put(page)
+            self.shelf.put(page)
+        self._cache.put(page)
         return page, not shelved
 
     def check_fits(self, tokens: int) -> None:

@@ -97,15 +97,15 @@ class Reader:
         ).only(shown)
 
     def warm(self, pages: Sequence[Sequence[Chunk]]) -> None:
-        """Prefill pages, the most needed first, into the cache and then onto the shelf until both are full."""
-        shelf, used, size = self._prefiller.shelf, 0, 0
-        with progress_bar("Prefilling", len(pages), "page", enabled=self._progress) as bar:
-            for chunks in pages:
-                # With room to spare for a larger page, so that none pushes out a more needed one.
-                keep = used + 2 * size <= self.cache.capacity_bytes
-                if not keep and not (shelf and used + 2 * size <= shelf.capacity_bytes):
-                    break
-                used += (size := self._prefiller.page(chunks, keep=keep)[0].nbytes)
+        """Prefill as many pages as the cache or the shelf holds. The last are the most needed, and stay longest."""
+        shelf, blank = self._prefiller.shelf, self._prefiller.blank.kv
+        room = max(self.cache.capacity_bytes, shelf.capacity_bytes if shelf else 0)
+        tokens = accumulate(blank.capacity + sum(chunk.tokens + 1 for chunk in page) for page in reversed(pages))
+        bytes_for_a_token = sum(layer.nbytes for layer in blank.layers) / blank.capacity
+        fitting = sum(total * bytes_for_a_token <= room for total in tokens)
+        with progress_bar("Prefilling", fitting, "page", enabled=self._progress) as bar:
+            for chunks in pages[len(pages) - fitting :]:
+                self._prefiller.page(chunks)
                 bar.update()
 
     def _gazes(

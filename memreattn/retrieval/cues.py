@@ -16,6 +16,7 @@ from memreattn.scoring.matching import dense_match, distinct_match, nearness_in_
 from memreattn.scoring.reattn import idf_weights
 
 _NEARBY_CHUNKS = 4
+_LEGIBLE = 0.9
 _LEAD_UP_SHARE, _FOLLOW_UP_SHARE = 0.1, 0.75
 
 
@@ -45,10 +46,10 @@ class Matcher:
             "bm25": share_of_best(bm25),
             "nearby": share_of_best(self.index.bm25.scores(query.text, self._slots, self._windows())),
         }
-        if legibility < 1:
-            cues["spelling"] = (1 - legibility) * share_of_best(bm25)
+        if legibility < _LEGIBLE:
+            cues["spelling"] = (1 - legibility) * cues["bm25"]
         if lead_up:  # Recent turns count for much in a follow-up, and for little in what may be a change of topic.
-            match = dense_match(to_lead_up[0]) + word_match(self.index.bm25.scores(lead_up, self._slots)) / 4
+            match = dense_match(to_lead_up[0]) + share_of_best(self.index.bm25.scores(lead_up, self._slots))
             cues["lead_up"] = (_FOLLOW_UP_SHARE if query.is_follow_up else _LEAD_UP_SHARE) * match
         return {"dense": dense, "bm25": bm25}, cues
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
+from memreattn.index.wording import is_about_the_past
 from memreattn.types import MONTHS
 
-_MONTH_NUMBERS = {name.lower()[:length]: n for n, name in enumerate(MONTHS, start=1) for length in (3, 4, None)}
+_MONTH_NUMBERS = {name.lower()[:end]: n for n, name in enumerate(MONTHS, start=1) for end in (3, None)} | {"sept": 9}
 _SEASON_STARTS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _COUNTS = {"a couple of": 2, "a few": 3, "couple of": 2, "few": 3, "a": 1} | {
@@ -20,13 +21,16 @@ _COUNTS = {"a couple of": 2, "a few": 3, "couple of": 2, "few": 3, "a": 1} | {
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _PARTS = {
     "month": f"(?P<month>{'|'.join(_MONTH_NUMBERS)})",
+    "whole_month": f"(?P<month>{'|'.join(MONTHS).lower()})(?!['’]s)",  # Jan and June are people too.
     "season": f"(?P<month>{'|'.join(_SEASON_STARTS)})",
     "weekday": f"(?P<weekday>{'|'.join(_WEEKDAYS)})",
-    "count": rf"(?P<count>\d\d?\d?|{'|'.join(_COUNTS)})",
+    "count": rf"(?<![.\-])(?<!ty )(?P<count>\d\d?\d?|{'|'.join(_COUNTS)})",
     "unit": f"(?P<unit>{'|'.join(_UNIT_DAYS)})s?",
     "day": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
     "year": r"(?P<year>(?:19|20)\d\d)",
 }
+# "Before March" is not March. But "the week before 3 March" is told of on about that day.
+_OPEN_ENDED = re.compile(r"(?<!day )(?<!week )(?<!weekend )(?<!night )\b(?:before|after|since|until) (?:the )?$")
 
 Said = dict[str, str]
 
@@ -37,24 +41,29 @@ class Period(NamedTuple):
 
 
 def period_in(query: str, today: date) -> Period | None:
-    """A date with no year is the latest such date up to `today`."""
+    """A date with no year is the latest such date up to `today`. One that may lie ahead tells nothing."""
     text = " ".join(query.lower().replace(",", " ").split())
     for pattern, resolve in _FORMS:
         if match := pattern.search(text):
+            if _OPEN_ENDED.search(text[: match.start()]):
+                return None
             with suppress(ValueError, OverflowError):  # Such as 31 February.
-                return resolve({name: part for name, part in match.groupdict().items() if part}, today)
+                said = {name: part for name, part in match.groupdict().items() if part}
+                return resolve(said | {"query": query}, today)
     return None
 
 
-def _on_the_calendar(said: Said, today: date) -> Period:
+def _on_the_calendar(said: Said, today: date) -> Period | None:
     name = said.get("month", "1")
     month = _MONTH_NUMBERS.get(name) or _SEASON_STARTS.get(name) or int(name)
     first = date(int(said.get("year", today.year)), month, int(said.get("day", 1)))
     months = 3 if name in _SEASON_STARTS else 1 if "month" in said else 12
     length = relativedelta(days=1) if "day" in said else relativedelta(months=months)
     # "Last March", said in March, is the one before.
-    if "year" not in said and (first + length if "last" in said else first) > today:
+    while "year" not in said and (first + length if "last" in said else first) > today:
         first -= relativedelta(years=1)
+        if first + length <= today and "last" not in said and not is_about_the_past(said["query"]):
+            return None
     return Period(first, first + length - timedelta(1))
 
 
@@ -79,8 +88,9 @@ def _last_weekday(said: Said, today: date) -> Period:
     return Period(day if "weekday" in said else day - timedelta(1), day)
 
 
-def _yesterday(_said: Said, today: date) -> Period:
-    return Period(today - timedelta(1), today - timedelta(1))
+def _yesterday(said: Said, today: date) -> Period:
+    day = today - timedelta(2 if "before" in said else 1)
+    return Period(day, day)
 
 
 def _span(said: Said) -> relativedelta:
@@ -94,18 +104,18 @@ def _form(pattern: str) -> re.Pattern[str]:
 
 
 # The most exact come first.
-_FORMS: list[tuple[re.Pattern[str], Callable[[Said, date], Period]]] = [
+_FORMS: list[tuple[re.Pattern[str], Callable[[Said, date], Period | None]]] = [
     (_form(r"{year}-(?P<month>\d\d)-{day}"), _on_the_calendar),
     (_form("{day} (?:of )?{month}(?: {year})?"), _on_the_calendar),
     (_form("{month} {day}(?: {year})?"), _on_the_calendar),
     (_form("{month} (?:of )?{year}"), _on_the_calendar),
     (_form("{season} (?:of )?{year}"), _on_the_calendar),
     (_form("{count} {unit} ago"), _ago),
-    (_form("(?:in|during|of|this|(?P<last>last)) {month}"), _on_the_calendar),
+    (_form("(?:in|during|month of|end of|start of|this(?! may)|(?P<last>last)) {whole_month}"), _on_the_calendar),
     (_form("(?:this|(?P<last>last)) {season}"), _on_the_calendar),
     (_form("last (?:{weekday}|weekend)"), _last_weekday),
     (_form("(?:past|the last) (?:{count} )?{unit}(?! of)"), _lately),
     (_form("(?:(?P<this>this)|last) {unit}(?! of)"), _this_or_last),
-    (_form("yesterday|last night"), _yesterday),
+    (_form("(?P<before>day before )?yesterday|last night"), _yesterday),
     (_form("(?:in|during|of) {year}"), _on_the_calendar),
 ]

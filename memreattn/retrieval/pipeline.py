@@ -54,7 +54,7 @@ class Pipeline:
             return
         arrangement = index.arrangement
         pages = self._whole_pages(arrangement, self.reader.prompts.query("N/A")) or arrangement.pages
-        self.reader.warm([[arrangement.chunks[at] for at in page] for page in reversed(pages)])
+        self.reader.warm([[arrangement.chunks[at] for at in page] for page in pages])
 
     def query(self, text: str, history: Sequence[Message] = (), today: date | None = None) -> Query:
         """The limit is on what is searched for, so a long paste with a question under it passes."""

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from memreattn.index.wording import is_request, is_small_talk, refers_back, sentences, subject_terms, words
+from memreattn.index.wording import (
+    is_first_person,
+    is_request,
+    is_small_talk,
+    proper_names,
+    refers_back,
+    sentences,
+    subject_terms,
+    words,
+)
 from memreattn.types import Message
 
 _LONG_QUERY_WORDS = 50
@@ -24,8 +33,10 @@ class Query(NamedTuple):
 
     @property
     def is_follow_up(self) -> bool:
-        """Whether it leans on its lead-up, by a pronoun or by naming next to nothing itself."""
-        return bool(self.lead_up) and (refers_back(self.text) or len(subject_terms(self.text)) <= 1)
+        """Whether it leans on its lead-up, by a pronoun or by naming next to nothing: "Why?", "What colour?"."""
+        has_own_subject = is_first_person(self.text) or proper_names(self.text)
+        is_bare = len(subject_terms(self.text)) <= (0 if has_own_subject else 1)
+        return bool(self.lead_up) and (is_bare or refers_back(self.text))
 
     def focused(self) -> "Query":
         """Chatter would drown a long turn's question, and "yes please" asks for whatever was just offered."""

@@ -141,10 +141,11 @@ class SearchReading(Reading):
         if is_fused and self.n_chunks:
             of_read = weighted(cues, shortlist.weights, "fused")
         parts = {n: of_read.get(n, zeros).where(was_read, of_unread.get(n, zeros)) for n in of_read | of_unread}
-        for name, is_behind in ("not_read", ~was_read), ("set_aside", shortlist.is_set_aside):
-            if is_behind.any() and not is_behind.all():
+        kept = ~shortlist.is_set_aside
+        for name, is_ahead, is_behind in ("not_read", was_read, kept & ~was_read), ("set_aside", kept, ~kept):
+            if is_ahead.any() and is_behind.any():
                 scores = total(parts)
-                parts[name] = is_behind * (scores[~is_behind].min() - scores[is_behind].max() - 1)
+                parts[name] = is_behind * (scores[is_ahead].min() - scores[is_behind].max() - 1).clamp(max=0)
         return parts
 
     def _spread(self, of_read: Tensor, elsewhere: float) -> Tensor:

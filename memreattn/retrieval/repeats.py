@@ -10,7 +10,6 @@ from torch import Tensor
 from memreattn.index import Index
 from memreattn.index.terms import terms
 from memreattn.index.wording import (
-    asks_about_occasions,
     is_negated,
     question_share,
     subject_terms,
@@ -31,7 +30,9 @@ _SHARE_OF_KEY = 0.25
 _RARE = 2  # A term in no more chunks than this is news.
 
 
-def find_crowding(matcher: Matcher, query: str, order: Tensor, turns: Turns) -> tuple[Tensor, list[Tensor]]:
+def find_crowding(
+    matcher: Matcher, query: str, order: Tensor, turns: Turns, each_time_counts: bool
+) -> tuple[Tensor, list[Tensor]]:
     """Which candidates are echoes, and the groups of repeats. `order` has those to look at, best first."""
     index, candidates = matcher.index, matcher.candidates
     is_echo, groups = torch.zeros(len(candidates), dtype=torch.bool), []
@@ -43,7 +44,7 @@ def find_crowding(matcher: Matcher, query: str, order: Tensor, turns: Turns) -> 
         echoes = [without_asking(own) <= subject and _quotes(chunk.text, query) for chunk, own in said]
         is_echo[asked] = torch.tensor(echoes, dtype=torch.bool)
         rest, found = window[~is_echo[window]], []
-        if not asks_about_occasions(query):
+        if not each_time_counts:
             vectors = centred(index.vectors(candidates[rest]), matcher.embedder)
             found = [rest[group] for group in _repeats(index, candidates[rest], vectors, query)]
         groups += found

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from memreattn.index.wording import is_first_person
+from memreattn.index.wording import asks_about_occasions, is_about_the_past, is_first_person
 from memreattn.retrieval.cues import Matcher
 from memreattn.retrieval.query import Query
 from memreattn.retrieval.repeats import find_crowding
@@ -49,7 +49,8 @@ def chat_shortlist(matcher: Matcher, query: Query) -> Shortlist:
     signals, cues = matcher.in_meaning_and_words(query)
     cues |= matcher.in_particulars(query.text, query.today)
     order = best_first(total(weighted(cues, WEIGHTS, "shortlist")))
-    is_echo, groups = find_crowding(matcher, query.text, order[turns.is_in_chat[order]], turns)
+    each_time_counts = "period" in cues or asks_about_occasions(query.text)
+    is_echo, groups = find_crowding(matcher, query.text, order[turns.is_in_chat[order]], turns, each_time_counts)
     is_repeat, is_said_once = torch.zeros_like(is_echo), torch.ones_like(is_echo)
     for group in groups:  # The newest stands for them all, with the best of their cues.
         is_repeat[group], is_said_once[group] = group != group.max(), False
@@ -58,9 +59,11 @@ def chat_shortlist(matcher: Matcher, query: Query) -> Shortlist:
     cues |= turn_cues(turns, cues["distinct"] + cues["bm25"])
 
     is_statement = turns.is_from_user & (turns.asks <= MOSTLY) & ~turns.is_idle & ~is_echo
-    if is_statement.any() and is_first_person(query.text):
+    asks_how_things_stand = is_first_person(query.text) and not ("period" in cues or is_about_the_past(query.text))
+    if asks_how_things_stand and is_statement.any():
         fact = order[is_statement[order]][:1]
         first_said = next((group for group in groups if fact in group), fact).min()
-        later = is_statement & is_said_once & (torch.arange(len(is_statement)) > first_said)
+        speakers = matcher.index.arrangement.speakers[matcher.candidates]
+        later = is_statement & is_said_once & (speakers == speakers[fact]) & (torch.arange(len(speakers)) > first_said)
         cues["update"] = matcher.as_updates(later, ~(is_echo | is_repeat), cues)
     return Shortlist(signals, cues, WEIGHTS, is_echo, is_repeat, turns)

@@ -76,6 +76,20 @@ def test_an_append_prefills_only_the_new_tokens(monkeypatch):
     assert prefilled[0] > 80 and prefilled[1] < 10
 
 
+def test_a_query_leaves_nothing_of_itself_in_a_page():
+    reader, _ = reader_and_heads()
+    reader.read([CHUNKS], reader.prompts.query("My PIN is 7391"))
+    for page in reader.cache.starting_with(CHUNKS[0]), reader._prefiller.blank:
+        assert not any(layer[:, :, page.kv.tokens :].any() for layer in page.kv.layers)
+
+
+def test_warming_keeps_the_newest_pages_longest():
+    reader, _ = reader_and_heads(cache_bytes="6MB")
+    reader.warm([[chunk] for chunk in CHUNKS])
+    reader.read([CHUNKS[:1]], reader.prompts.query(QUERY))
+    assert reader.cache.starting_with(CHUNKS[-1]) and not reader.cache.starting_with(CHUNKS[1])
+
+
 def test_the_query_sees_nothing_of_a_hidden_chunk():
     """Last on its page, a chunk reaches the others only through the query's rows, which here bring their own cue."""
     reader, _ = reader_and_heads()

@@ -5,6 +5,7 @@ import logging
 from itertools import product
 
 import pytest
+import torch
 
 from memreattn import InputError, Memory
 from memreattn.index.terms import identifiers
@@ -136,10 +137,23 @@ def test_the_answer_gives_the_newer_fact(filled):
         assert "Oksana" in fast.ask("Who is my manager?").text
 
 
+def test_no_update_is_sought_for_the_past_or_in_another_speakers_words(filled):
+    def update(query):
+        return filled.read(query).cues().get("update", torch.zeros(1)).max()
+
+    filled.add({"role": "user", "name": "Ann", "content": "I live in Berlin."})
+    filled.add({"role": "user", "name": "Bob", "content": "Just moved to Lisbon, and settled in."})
+    assert update("Where do I live?") == 0
+    filled.add({"role": "user", "name": "Ann", "content": "Just moved to Oslo, and settled in."})
+    assert update("Where do I live?") > 0
+    assert update("Where did I live before?") == update("Where do I live in 2021?") == 0
+
+
 def test_a_follow_up_uses_the_recent_turns_and_a_change_of_topic_does_not(filled):
     recent = exchange("I should call my sister Noor.", "Good idea.")
     assert filled.search("When is that happening?", history=recent)[0].message_id == "sister"
     assert filled.search(DOG, history=recent)[0].message_id == "dog"
+    assert filled.search("Where do I work?", history=recent)[0].message_id == "job"
 
 
 @pytest.mark.parametrize("request_", [DOG, "Anyway, remind me of the name of my beagle."])
