@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from memreattn import InputError, Memory
+from memreattn.answer.local import LocalBackend
 from memreattn.index.terms import identifiers
 from memreattn.index.wording import is_non_answer, is_small_talk, question_share
 from memreattn.ingest import export_line
@@ -130,11 +131,14 @@ def test_both_versions_of_a_changed_fact_come_back_in_time_order(filled):
     assert [text for text in texts(filled.context("Which plan am I on?", k=3).hits) if text in (old, new)] == [old, new]
 
 
-def test_the_answer_gives_the_newer_fact(filled):
+def test_the_answerer_is_pointed_to_an_update_until_something_later_matches_better(filled, monkeypatch):
+    monkeypatch.setattr(LocalBackend, "generate", lambda _self, turns, _tokens: iter([turns[-1][1]]))
     filled.add("My manager is Graham.", time="2023-01-01")
-    filled.add("Reorg day. Oksana has taken over our team and is my boss from today.", time="2023-09-01")
-    with Memory(filled.settings.store, preset="fast", answer_tokens=12) as fast:
-        assert "Oksana" in fast.ask("Who is my manager?").text
+    filled.add(news := "Reorg day. Oksana has taken over our team and is my boss from today.", time="2023-09-01")
+    assert news in filled.ask("Who is my manager?").text.splitlines()[-1]
+    assert filled.ask("Who was my manager?").text.endswith("\nQuestion: Who was my manager?")
+    filled.add("My manager is Priya.", time="2024-01-01")
+    assert news not in filled.ask("Who is my manager?").text.splitlines()[-1]
 
 
 def test_no_update_is_sought_for_the_past_or_in_another_speakers_words(filled):
