@@ -4,7 +4,7 @@ import numpy as np
 
 from memreattn.index import Index
 from memreattn.index.terms import terms
-from memreattn.index.wording import is_small_talk, proper_names, question_share, subject_terms
+from memreattn.index.wording import is_first_person, is_small_talk, proper_names, question_share, subject_terms
 from memreattn.models import Profile
 from memreattn.retrieval.query import Query
 from memreattn.retrieval.shortlist import Shortlist
@@ -37,4 +37,4 @@ def judge_relevance(
     best = float(shortlist.signals["dense"].where(telling, -1).max())
     beyond_background = float((reading.attention - reading.background).clamp(min=0).sum())
     by_chance = float(np.interp(np.log(len(telling)), np.log([1, 1400]), cosines))
-    return relevance(best - by_chance, beyond_background / attention)
+    return relevance(best - by_chance, beyond_background / attention, is_first_person(query.text))
