@@ -37,10 +37,10 @@ def attend_causally(queries: Tensor, keys: Tensor, values: Tensor, start: int) -
     kv_heads, rows = queries.shape[:2]
     if not _prefers_products(keys):
         by_head, end = queries.transpose(1, 2).flatten(0, 1)[None], start + rows
-        output: Tensor = scaled_dot_product_attention(
+        output = scaled_dot_product_attention(
             by_head, keys[None, :, :end], values[None, :, :end], causal_lower_right(rows, end), scale=1, enable_gqa=True
         )
-        return output[0].unflatten(0, (kv_heads, -1)).transpose(1, 2)
+        return output.reshape(kv_heads, -1, *output.shape[2:]).transpose(1, 2)
     outputs = []
     for block in queries.split(_ROW_BLOCK, 1):
         seen = round_length(start + block.shape[1])  # Causality hides the padding.
