@@ -22,6 +22,7 @@ Answer briefly from the excerpts, or say "{dont_know}" if none is about it.
 {lead_in} {question}"""
 _WITH_NEWS = 'Latest news from me: "{news}" So, as of now:'
 _LIKELY_UPDATE = 0.5
+_NEAR_THE_BEST, _CLEAR_OF_THE_REST = 3.0, 1.5
 
 _CHAT = "You are a helpful assistant with a long-term memory. Today is {today}."
 _MEMORIES = " Use these excerpts from earlier conversations where they help. Later ones are more current.\n\n{context}"
@@ -77,10 +78,14 @@ class Answerer:
 def _news(hits: Sequence[Hit]) -> Hit | None:
     """The likely update of a fact. A small model gives the version that echoes the question, unless this is beside it.
 
-    It is no news if the user said something later that matches better.
+    That is the one which the cue points at or, failing that, the second of two hits that stand out together. It is no
+    news if the user said something later that matches better.
     """
-    update = max(hits, key=lambda hit: hit.signals.get("update", 0), default=None)
-    if not update or update.signals.get("update", 0) < _LIKELY_UPDATE:
-        return None
-    later = (hit for hit in hits if hit.role == "user" and hit.position > update.position)
-    return None if any(hit.score > update.score for hit in later) else update
+    own = sorted((hit for hit in hits if hit.role == "user" and "update" in hit.signals), key=lambda hit: -hit.score)
+    likely = [hit for hit in own if hit.signals["update"] >= _LIKELY_UPDATE]
+    if not likely and len(own) > 1 and own[0].name == own[1].name:
+        is_near = own[0].score - own[1].score <= _NEAR_THE_BEST
+        is_clear = all(own[1].score - hit.score >= _CLEAR_OF_THE_REST for hit in own[2:])
+        likely = own[1:2] if is_near and is_clear else []
+    update = max(likely, key=lambda hit: hit.signals["update"], default=None)
+    return update if update and all(hit.position < update.position for hit in own[: own.index(update)]) else None
