@@ -22,7 +22,7 @@ _THREADS = 8
 def search(bench: Bench) -> Iterator[Row]:
     history = bench.locomo
     works = {name: searching(history.warmed(settings)) for name, settings in bench.presets.items()}
-    timings = side_by_side({"stack": bench.stack(history), **works}, history.queries[: bench.scaled(24)])
+    timings = side_by_side({"stack": bench.stack(history), **works}, history.queries)
     for name, settings in bench.presets.items():
         yield Row(
             f"warm search on LoCoMo, `{name}`",

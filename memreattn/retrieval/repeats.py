@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import compress
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -67,21 +69,19 @@ def _repeats(index: Index, positions: Tensor, centred: Tensor, query: str) -> It
     alike, frequency = centred @ centred.T > _ALIKE, index.frequency
     crowded = (alike.sum(1) >= _FEWEST_VARIANTS).nonzero()[:, 0].tolist()
     said = dict(zip(crowded, index.terms_at(positions[crowded]), strict=True))
-    free = {at for at in crowded if all(frequency(term) > _RARE for term in said[at])}
-    particulars = {at: _particulars(index.arrangement.chunks[int(positions[at])]) for at in free}
-    asked = set(terms(query))
+    rare = {term for term in set().union(*said.values()) if frequency(term) <= _RARE}
+    common = [at for at in crowded if said[at].isdisjoint(rare)]
+    agrees = _could_be_one_claim([said[at] for at in common]) & _share_particulars(index, positions[common])
+    free, asked = set(common), set(terms(query))
 
-    def agreeing(others: set[int], leader: int) -> set[int]:
-        same = (at for at in others if particulars[at] == particulars[leader])
-        return {at for at in same if _could_be_one_claim(said[at], said[leader])}
-
-    for leader in crowded:
-        if leader not in free:
+    for number in (agrees.sum(1) >= _FEWEST_VARIANTS).nonzero()[:, 0].tolist():
+        if (leader := common[number]) not in free:
             continue
-        near = agreeing(free.intersection(alike[leader].nonzero()[:, 0].tolist()), leader)
+        agreeing = free.intersection(compress(common, agrees[number].tolist()))
+        near = agreeing.intersection(alike[leader].nonzero()[:, 0].tolist())
         shared = Counter(term for at in near for term in sorted(said[at] & said[leader] - asked))
         if key := max(shared, key=lambda term: shared[term] ** 2 / max(1, frequency(term)), default=None):
-            holders = agreeing({at for at in free if key in said[at]}, leader)
+            holders = {at for at in agreeing if key in said[at]}
             group = holders.intersection(alike[sorted(near & holders)].any(0).nonzero()[:, 0].tolist())
             if len(group) < _SHARE_OF_KEY * min(frequency(key), len(positions)):
                 continue  # Mostly said elsewhere, the word tells nothing of this group.
@@ -92,10 +92,22 @@ def _repeats(index: Index, positions: Tensor, centred: Tensor, query: str) -> It
             yield sorted(group)
 
 
-def _could_be_one_claim(one: set[str], other: set[str]) -> bool:
-    """Longer turns on one topic are close too, yet each says something of its own, unless it is nearly a copy."""
-    return max(len(one), len(other)) <= _TERMS_IN_A_CLAIM or len(one & other) >= 0.8 * len(one | other)
+def _could_be_one_claim(said: list[set[str]]) -> Tensor:
+    """For each pair. Longer turns on one topic are close too, yet each says something new, unless nearly a copy."""
+    columns = {term: column for column, term in enumerate(set().union(*said))}
+    holds = np.zeros((len(said), len(columns)), np.float32)
+    for row, own in zip(holds, said, strict=True):
+        row[[columns[term] for term in own]] = 1
+    in_both = torch.from_numpy(holds) @ torch.from_numpy(holds).T
+    sizes = in_both.diagonal()
+    in_either = sizes[:, None] + sizes - in_both
+    return (sizes[:, None].maximum(sizes) <= _TERMS_IN_A_CLAIM) | (5 * in_both >= 4 * in_either)
+
+
+def _share_particulars(index: Index, positions: Tensor) -> Tensor:
+    kinds = torch.tensor([hash(_particulars(chunk)) for chunk in index.arrangement.at(positions)], dtype=torch.long)
+    return kinds[:, None] == kinds
 
 
 def _particulars(chunk: Chunk) -> tuple[object, ...]:
-    return speaker_label(chunk.message), re.findall(r"\d+", chunk.text), is_negated(chunk.text)
+    return speaker_label(chunk.message), *re.findall(r"\d+", chunk.text), is_negated(chunk.text)
