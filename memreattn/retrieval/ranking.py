@@ -14,6 +14,7 @@ from memreattn.index.arrangement import Arrangement
 from memreattn.retrieval.shortlist import Shortlist
 from memreattn.scoring import Match, Reading, attention_signals, best_first, chunk_sum
 from memreattn.scoring.calibration import lift
+from memreattn.scoring.conversation import short_of_the_best
 from memreattn.scoring.fusion import WEIGHTS, total, weighted
 from memreattn.settings import Settings
 from memreattn.types import Chunk, Hit
@@ -142,6 +143,10 @@ class SearchReading(Reading):
             of_read = weighted(cues, shortlist.weights, "fused")
         parts = {n: of_read.get(n, zeros).where(was_read, of_unread.get(n, zeros)) for n in of_read | of_unread}
         kept = ~shortlist.is_set_aside
+        if "update" in parts:
+            contends = was_read if self.n_chunks else kept
+            others = total(parts) - parts["update"]
+            parts["update"] = short_of_the_best(parts["update"], others.where(contends, others.min()))
         for name, is_ahead, is_behind in ("not_read", was_read, kept & ~was_read), ("set_aside", kept, ~kept):
             if is_ahead.any() and is_behind.any():
                 scores = total(parts)

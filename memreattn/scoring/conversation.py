@@ -57,3 +57,12 @@ def update_chance(tells_of_change: Tensor, meaning: Tensor, wording: Tensor) -> 
     """
     odds = _CHANGE_WEIGHT * tells_of_change + _MEANING_WEIGHT * meaning - _WORDING_WEIGHT * wording
     return torch.cat([odds, torch.tensor([_ODDS_OF_NO_UPDATE])]).softmax(0)[:-1].sqrt()
+
+
+def short_of_the_best(bonus: Tensor, scores: Tensor) -> Tensor:
+    """As much of a bonus as leaves the best chunk first. An update is a guess, which must not displace a plain answer.
+
+    >>> short_of_the_best(torch.tensor([0.0, 3.0, 3.0]), scores=torch.tensor([9.0, 8.0, 2.0]))
+    tensor([0.0000, 0.9900, 3.0000])
+    """
+    return bonus.minimum((scores.max() - scores - 0.01).clamp(min=0))

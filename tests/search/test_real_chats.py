@@ -141,6 +141,11 @@ def test_the_answerer_is_pointed_to_an_update_until_something_later_matches_bett
     assert news not in filled.ask("Who is my manager?").text.splitlines()[-1]
 
 
+def test_a_guessed_update_does_not_displace_the_answer(filled):
+    filled.add(["I go swimming at Bramley Baths.", "I swam a full kilometre for the first time, what a change!"])
+    assert "Bramley" in filled.search("Where do I go swimming?")[0].text
+
+
 def test_no_update_is_sought_for_the_past_or_in_another_speakers_words(filled):
     def update(query):
         return filled.read(query).cues().get("update", torch.zeros(1)).max()

@@ -136,7 +136,7 @@ def test_the_ranking_does_not_depend_on_k_and_unread_chunks_come_last(facts):
 
 
 def test_the_parts_add_up_to_the_score_and_each_can_be_left_out(filled):
-    reading = filled.read("What is my dog called?")
+    reading = filled.read("What is the dog called?")
     parts = reading.parts()
     assert sum(parts.values()).tolist() == pytest.approx(reading.score()[0].tolist(), abs=1e-5)
     for name in "reattn", "dense":
