@@ -115,10 +115,11 @@ class Group:
                 return self._baselines(reading, query, corpus) | {"stack": main}
             case "default":
                 by_word = Ranking(reading, reading.score(idf=True, entropy=True, fusion=False, match="word")[0])
-                assert reading.shortlist
+                of_attention = _ablated("paged", reading) | {"paged + ReAttn by word": by_word}
+                if not reading.shortlist:
+                    return of_attention | {"default": main}
                 unread = Ranking(reading, reading.shortlist.scores())
-                others = {"paged + ReAttn by word": by_word, "attention off": unread, "default": main}
-                return _ablated("paged", reading) | others | without_each_cue(reading)
+                return of_attention | {"attention off": unread, "default": main} | without_each_cue(reading)
             case "plain":
                 return {"default without chat rules": main}
             case "qrhead":

@@ -148,14 +148,24 @@ def test_clippers_parquet_has_no_gold_and_scores_answers(evaluate, tmp_path):
     assert [(line["gold"], line["systems"]["default"]["tokens"] > 0) for line in lines] == [({}, True)] * 2
 
 
-def test_beir(evaluate, save):
+@pytest.fixture
+def beir(save):
     corpus = [
         {"_id": str(n), "title": "Note", "text": text} for n, text in enumerate([BREAD, "A beagle barks.", BEAGLE])
     ]
     save("set/corpus.jsonl", "\n".join(map(json.dumps, corpus)))
     save("set/queries.jsonl", json.dumps({"_id": "q", "text": "Who adopted a beagle?"}))
-    path = save("set/qrels/test.tsv", "query-id\tcorpus-id\tscore\r\nq\t2\t1\r\nq\t1\t0\r\n").parents[1]
-    [line] = evaluate("beir", path, "--systems", "stack,default,qrhead", "--depth", "2")
+    return save("set/qrels/test.tsv", "query-id\tcorpus-id\tscore\r\nq\t2\t1\r\nq\t1\t0\r\n").parents[1]
+
+
+def test_beir_by_attention_alone(evaluate, beir):
+    [line] = evaluate("beir", beir, "--systems", "default", "--depth", "2", "--set", "fusion=false")
+    assert line["systems"]["default"]["units"] == line["systems"]["paged + ReAttn"]["units"]
+    assert "attention off" not in line["systems"]
+
+
+def test_beir(evaluate, beir):
+    [line] = evaluate("beir", beir, "--systems", "stack,default,qrhead", "--depth", "2")
     for system in "first stage", "cross-encoder", "default":
         found = line["systems"][system]["units"]["document"]
         assert (found["top"], found["nDCG@10"]) == (["2", "1"], 1)
