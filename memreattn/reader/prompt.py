@@ -18,6 +18,7 @@ PROBE_BANK = ("N/A", "What does he like to do?", "What is the name of the thing 
 _PAPER_REQUEST = "Please find what is relevant to the following query in the paragraphs above.\n\nQuery:"
 _HISTORY_TOKENS = 64
 _WORD = re.compile(r"\w+")
+_BREAK_BEFORE_A_LABEL = re.compile(r"\n(?=\[|[^\W\d][\w .'-]{0,39}: )")
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,9 @@ class Prompts:
             scored = self._tokenizer.ids(_PAPER_REQUEST) + scored + self._tokenizer.user_closing
         lead_in = []
         if history:
-            recent = "\n".join(speaker_label(turn) + turn.content[-20 * _HISTORY_TOKENS :] for turn in history[-8:])
+            recent = "\n".join(
+                speaker_label(turn) + _as_one_turn(turn.content[-20 * _HISTORY_TOKENS :]) for turn in history[-8:]
+            )
             lead_in = self._tokenizer.ids("\n\n[Now]\n") + self._tokenizer.ids(recent)[-_HISTORY_TOKENS:] + self._cue
         return QueryPrompt(
             lead_in + scored, len(scored), bool(history), torch.tensor(token_ids), torch.tensor(word_ids)
@@ -102,7 +105,7 @@ class Prompts:
                 text += f"\n\n{title}" if title else "" if self._is_paper else "\n"
             text += f"\n\n[{number}] " if self._is_paper else "\n"
             starts.append(len(text))
-            text += chunk.line
+            text += chunk.line if chunk.message.role == DOCUMENT else _as_one_turn(chunk.line)
             ends.append(len(text))
             title_before = title
         return text, starts, ends
@@ -117,3 +120,8 @@ class Prompts:
             (token, (start, end), zlib.crc32(word_at.get(end - 1, text[start:end].strip()).encode()))
             for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True)
         ]
+
+
+def _as_one_turn(text: str) -> str:
+    """No line of it can pass for a speaker's or for a date. It keeps its length, so that spans hold."""
+    return _BREAK_BEFORE_A_LABEL.sub(" ", text)
