@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -37,6 +38,15 @@ def test_a_misspelt_variable_is_named(monkeypatch):
     monkeypatch.setenv("MEMREATTN_PRESETT", "fast")
     with pytest.raises(SettingsError, match="MEMREATTN_PRESETT"):
         Settings()
+
+
+@pytest.mark.parametrize(("given", "used"), [(None, 0.5), (0, 0), (2, 2)])
+def test_attention_weighs_what_the_profile_says_unless_it_is_set(given, used):
+    with Memory(":memory:", model=SMALL_MODEL, attention_weight=given) as memory:
+        memory.add(["I adopted a beagle.", "The wedding is in Porto."])
+        reading = memory.read("Where is the wedding?")
+    whole = replace(reading, attention_weight=1).parts()["reattn"]
+    assert whole.any() and reading.parts()["reattn"].tolist() == pytest.approx((used * whole).tolist())
 
 
 def test_seven_models_have_profiles():

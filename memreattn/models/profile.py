@@ -26,6 +26,8 @@ class Profile(BaseModel, frozen=True, extra="forbid"):
     """How many of the first layers read a query once, with no page, instead of once for each page."""
     int8: bool = False
     """Whether to read in int8 where the CPU can."""
+    attention_weight: float = 1.0
+    """How far its attention is trusted beside the other cues, whose weights were fitted with the default reader."""
     relevant_attention: float | None = None
     """How much a query attends beyond the background, at the least, when the history holds something for it."""
     sources: dict[str, str] = Field(default_factory=dict)
@@ -52,9 +54,9 @@ def load_profile(settings: Settings) -> Profile:
         )
     if absent := set(heads) - set(every_head):
         raise ModelError(f"{settings.model!r} has no head {min(absent)}: it has {layers} layers of {width}, from 0.")
-    chosen = {"heads": heads, "layout": settings.layout, "page_tokens": settings.page_tokens}
+    chosen = settings.model_dump(include={"layout", "page_tokens", "attention_weight"}, exclude_none=True)
     profile = known or Profile(model=settings.model, heads=heads)
-    changes: dict[str, object] = {field: value for field, value in chosen.items() if value}
+    changes: dict[str, object] = chosen | {"heads": heads}
     if settings.heads or settings.prompt == "paper" or settings.layout == "whole":  # Not what was measured.
         changes |= {"relevant_attention": None, "shared_layers": 0, "int8": False}
     return profile.model_copy(update=changes)

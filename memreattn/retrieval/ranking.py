@@ -37,6 +37,7 @@ class SearchReading(Reading):
     """A `Reading` with the rest of its search, so that it can be scored in any way without the model."""
 
     settings: Settings = field(repr=False)
+    attention_weight: float = field(repr=False)
     arrangement: Arrangement = field(repr=False)
     """Every chunk of the user's, in order."""
     candidates: Tensor
@@ -126,7 +127,7 @@ class SearchReading(Reading):
         if not self.n_chunks:
             return cues
         attention = lift(signals["reattn"][self.read], chunk_sum(self.background, self.chunk, self.n_chunks))
-        return {"reattn": self._spread(attention, 0) * self.settings.attention_weight} | cues
+        return {"reattn": self._spread(attention, 0) * self.attention_weight} | cues
 
     def _parts(self, signals: Mapping[str, Tensor], steps: Steps) -> dict[str, Tensor]:
         """Chunks that were read come first. The rest follow in the shortlist's order, and then what was set aside."""
