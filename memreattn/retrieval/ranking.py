@@ -78,9 +78,9 @@ class SearchReading(Reading):
         That is every pinned chunk and then, unless nothing is relevant, the best `k`, each with the question or reply
         that completes it.
         """
-        pinned = [_hit(self.arrangement.chunks[at], at, 0.0, {}) for at in self.arrangement.pinned]
+        pinned = {at: _hit(self.arrangement.chunks[at], at, 0.0, {}) for at in self.arrangement.pinned}
         if self.relevance < self.settings.min_relevance:
-            return pinned
+            return list(pinned.values())
         scores, signals = self.score()
         order = best_first(scores)[:k]
         if self.shortlist and (turns := self.shortlist.turns):
@@ -91,7 +91,7 @@ class SearchReading(Reading):
             order = torch.tensor(
                 list(dict.fromkeys(torch.stack([order, reply, question], 1).flatten().tolist())), dtype=torch.long
             )
-        return pinned + [hit for hit in self.hits(order, scores, signals) if not hit.pinned]
+        return list((pinned | {hit.position: hit for hit in self.hits(order, scores, signals)}).values())
 
     def hits(self, order: Tensor, scores: Tensor, signals: Mapping[str, Tensor]) -> list[Hit]:
         """The candidates in `order`, as hits."""

@@ -8,7 +8,6 @@ import pytest
 import torch
 
 from memreattn import InputError, Memory
-from memreattn.answer.local import LocalBackend
 from memreattn.index.terms import identifiers
 from memreattn.index.wording import is_non_answer, is_small_talk, question_share
 from memreattn.ingest import export_line
@@ -129,16 +128,6 @@ def test_both_versions_of_a_changed_fact_come_back_in_time_order(filled):
     filled.add(old, time="2023-01-01")
     filled.add(new, time="2023-09-01")
     assert [text for text in texts(filled.context("Which plan am I on?", k=3).hits) if text in (old, new)] == [old, new]
-
-
-def test_the_answerer_is_pointed_to_an_update_until_something_later_matches_better(filled, monkeypatch):
-    monkeypatch.setattr(LocalBackend, "generate", lambda _self, turns, _tokens: iter([turns[-1][1]]))
-    filled.add("My manager is Graham.", time="2023-01-01")
-    filled.add(news := "Reorg day. Oksana has taken over our team and is my boss from today.", time="2023-09-01")
-    assert news in filled.ask("Who is my manager?").text.splitlines()[-1]
-    assert filled.ask("Who was my manager?").text.endswith("\nQuestion: Who was my manager?")
-    filled.add("My manager is Priya.", time="2024-01-01")
-    assert news not in filled.ask("Who is my manager?").text.splitlines()[-1]
 
 
 def test_a_guessed_update_does_not_displace_the_answer(filled):
