@@ -51,7 +51,7 @@ class Settings(BaseSettings):
     idf: bool = True
     entropy: bool = True
     fusion: bool = True
-    attention_weight: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    attention_weight: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 1.0
     chat_rules: bool = True
     min_relevance: Annotated[float, Field(ge=0, le=1)] = 0.5
 

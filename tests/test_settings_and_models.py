@@ -40,8 +40,8 @@ def test_a_misspelt_variable_is_named(monkeypatch):
         Settings()
 
 
-@pytest.mark.parametrize(("given", "used"), [(None, 0.5), (0, 0), (2, 2)])
-def test_attention_weighs_what_the_profile_says_unless_it_is_set(given, used):
+@pytest.mark.parametrize(("given", "used"), [(1, 0.5), (0, 0), (4, 2)])
+def test_attention_weighs_what_the_profile_says_times_the_setting(given, used):
     with Memory(":memory:", model=SMALL_MODEL, attention_weight=given) as memory:
         memory.add(["I adopted a beagle.", "The wedding is in Porto."])
         reading = memory.read("Where is the wedding?")

@@ -54,9 +54,9 @@ def load_profile(settings: Settings) -> Profile:
         )
     if absent := set(heads) - set(every_head):
         raise ModelError(f"{settings.model!r} has no head {min(absent)}: it has {layers} layers of {width}, from 0.")
-    chosen = settings.model_dump(include={"layout", "page_tokens", "attention_weight"}, exclude_none=True)
+    chosen = {"heads": heads, "layout": settings.layout, "page_tokens": settings.page_tokens}
     profile = known or Profile(model=settings.model, heads=heads)
-    changes: dict[str, object] = chosen | {"heads": heads}
+    changes: dict[str, object] = {field: value for field, value in chosen.items() if value}
     if settings.heads or settings.prompt == "paper" or settings.layout == "whole":  # Not what was measured.
         changes |= {"relevant_attention": None, "shared_layers": 0, "int8": False}
     return profile.model_copy(update=changes)

@@ -84,7 +84,7 @@ class Pipeline:
         return SearchReading(
             **vars(reading),
             settings=self.settings,
-            attention_weight=self.profile.attention_weight,
+            attention_weight=self.profile.attention_weight * self.settings.attention_weight,
             arrangement=arrangement,
             candidates=candidates,
             shortlist=shortlist,
