@@ -18,7 +18,7 @@ PROBE_BANK = ("N/A", "What does he like to do?", "What is the name of the thing 
 _PAPER_REQUEST = "Please find what is relevant to the following query in the paragraphs above.\n\nQuery:"
 _HISTORY_TOKENS = 64
 _WORD = re.compile(r"\w+")
-_BREAK_BEFORE_A_LABEL = re.compile(r"\n(?=\[|[^\W\d][\w .'-]{0,39}: )")
+_LINE_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Prompts:
                 text += f"\n\n{title}" if title else "" if self._is_paper else "\n"
             text += f"\n\n[{number}] " if self._is_paper else "\n"
             starts.append(len(text))
-            text += chunk.line if chunk.message.role == DOCUMENT else _as_one_turn(chunk.line)
+            text += chunk.line if self._is_paper or chunk.message.role == DOCUMENT else _as_one_turn(chunk.line)
             ends.append(len(text))
             title_before = title
         return text, starts, ends
@@ -123,5 +123,5 @@ class Prompts:
 
 
 def _as_one_turn(text: str) -> str:
-    """No line of it can pass for a speaker's or for a date. It keeps its length, so that spans hold."""
-    return _BREAK_BEFORE_A_LABEL.sub(" ", text)
+    """On one line, no part of it can pass for a speaker's or for a date. It keeps its length, so spans hold."""
+    return _LINE_BREAK.sub(" ", text)
