@@ -49,6 +49,10 @@ def test_attention_weighs_what_the_profile_says_times_the_setting(given, used):
     assert whole.any() and reading.parts()["reattn"].tolist() == pytest.approx((used * whole).tolist())
 
 
+def test_other_heads_do_not_inherit_the_weight():
+    assert load_profile(Settings(model=SMALL_MODEL, heads=[(3, 0)])).attention_weight == 1
+
+
 def test_seven_models_have_profiles():
     profiles = [Profile.model_validate_json(path.read_bytes()) for path in profile._BUNDLED.iterdir()]
     assert (

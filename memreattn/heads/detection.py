@@ -44,7 +44,8 @@ def detect_heads(
     scores, every_head = torch.stack(by_question).mean(0), pipeline.profile.heads
     best = tuple(every_head[at] for at in scores.argsort(descending=True, stable=True)[:count].tolist())
     sources = pipeline.profile.sources | {"heads": f"{_DESCRIPTIONS[criterion]}, on {len(by_question)} questions"}
-    sources.pop("relevant_attention", None)  # It held for other heads.
+    for measured_with_other_heads in "attention_weight", "relevant_attention":
+        sources.pop(measured_with_other_heads, None)
     layers = every_head[-1][0] + 1
     return Detection(pipeline.profile.model_copy(update={"heads": best, "sources": sources}), scores.view(layers, -1))
 

@@ -26,7 +26,7 @@ class Profile(BaseModel, frozen=True, extra="forbid"):
     """How many of the first layers read a query once, with no page, instead of once for each page."""
     int8: bool = False
     """Whether to read in int8 where the CPU can."""
-    attention_weight: float = 1.0
+    attention_weight: float = Field(1.0, ge=0, allow_inf_nan=False)
     """How far its attention is trusted beside the other cues, whose weights were fitted with the default reader."""
     relevant_attention: float | None = None
     """How much a query attends beyond the background, at the least, when the history holds something for it."""
@@ -58,7 +58,7 @@ def load_profile(settings: Settings) -> Profile:
     profile = known or Profile(model=settings.model, heads=heads)
     changes: dict[str, object] = {field: value for field, value in chosen.items() if value}
     if settings.heads or settings.prompt == "paper" or settings.layout == "whole":  # Not what was measured.
-        changes |= {"relevant_attention": None, "shared_layers": 0, "int8": False}
+        changes |= {"attention_weight": 1.0, "relevant_attention": None, "shared_layers": 0, "int8": False}
     return profile.model_copy(update=changes)
 
 

@@ -13,7 +13,7 @@ def test_the_weights_that_chose_the_evidence_are_found_again():
     truth[NAMES.index("reattn")], truth[NAMES.index("question")] = 1.5, -1.0
     given = []
     for _ in range(300):
-        cues = torch.randn(12, len(NAMES)) * (truth != 0)
+        cues = torch.randn(12, len(NAMES)) * torch.tensor([name in ("reattn", "question", "dense") for name in NAMES])
         given.append(Example(cues, torch.arange(12)[None] == (cues @ truth).softmax(0).multinomial(1)))
     unread = Example(torch.randn(3, len(NAMES)), torch.zeros(1, 3, dtype=torch.bool))
 
