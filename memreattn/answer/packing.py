@@ -6,7 +6,7 @@ from dataclasses import replace
 from memreattn.errors import InputError
 from memreattn.types import DOCUMENT, Context, Hit, heading, speaker_label
 
-_SHORT_REPLY_CHARACTERS = 60
+SHORT_REPLY_CHARACTERS = 60
 
 
 def pack(hits: Sequence[Hit], max_tokens: int, count: Callable[[str], int]) -> Context:
@@ -47,4 +47,4 @@ def _is_in_an_exchange(hit: Hit, hits: Sequence[Hit]) -> bool:
 def _repeats(hit: Hit, other: Hit) -> bool:
     """The same words, speaker and day. A short reply does not count, as each "yes" answers its own question."""
     is_same = (hit.text, speaker_label(hit), heading(hit)) == (other.text, speaker_label(other), heading(other))
-    return is_same and len(hit.text) > _SHORT_REPLY_CHARACTERS
+    return is_same and len(hit.text) > SHORT_REPLY_CHARACTERS
