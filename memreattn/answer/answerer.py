@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from memreattn.answer.asking import DONT_KNOW, put_question
+from memreattn.answer.asking import put_question
 from memreattn.answer.backend import open_backend
 from memreattn.answer.packing import pack
 from memreattn.models.tokenizer import Turn
 from memreattn.settings import Settings
 from memreattn.types import DOCUMENT, Context, Hit, Message, spell_day
+
+DONT_KNOW = "I don't know."
 
 _ANSWER = """\
 Here are excerpts from {origin}, oldest first:

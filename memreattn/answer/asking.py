@@ -6,17 +6,15 @@ from collections.abc import Sequence
 from memreattn.answer.packing import SHORT_REPLY_CHARACTERS
 from memreattn.types import DOCUMENT, Hit, speaker_label, spell_day
 
-DONT_KNOW = "I don't know."
-
 _PLAINLY = "Question: {question}"
 _WITH_NEWS = 'Latest news from me: "{text}" So, as of now: {question}'
-# Without the day here, "when" is answered with today's date. Without the second way out, a few words are made up.
+# Without the day here, "when" is answered with today's date.
 _WITH_THE_CLOSEST = """\
 Closest to the question:
 {lines}
 
 Question: {question}
-Answer in a few words, or say "{dont_know}\""""
+Answer in a few words if you can."""
 _LINE = 'On {day}, {speaker} said: "{text}"'
 
 _OPENS_AS_FOR_A_FACT = re.compile(
@@ -41,7 +39,7 @@ def put_question(question: str, hits: Sequence[Hit]) -> str:
     asks_for_a_fact = _OPENS_AS_FOR_A_FACT.match(question) and not _CALLS_FOR_MORE.search(question)
     lines = [_line(hit) for hit in _closest(hits)]
     if asks_for_a_fact and lines and all(lines):
-        return _WITH_THE_CLOSEST.format(lines="\n".join(lines), question=question, dont_know=DONT_KNOW)
+        return _WITH_THE_CLOSEST.format(lines="\n".join(lines), question=question)
     return _PLAINLY.format(question=question)
 
 

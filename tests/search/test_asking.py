@@ -36,7 +36,7 @@ def test_the_best_hit_comes_with_its_day_and_speaker(filled, ending):
         'On 09 March 2023, Ann said: "I passed my {driving} test!"',
         "",
         "Question: When did Ann pass her driving test?",
-        'Answer in a few words, or say "I don\'t know."',
+        "Answer in a few words if you can.",
     ]
 
 
