@@ -28,7 +28,7 @@ _CALLS_FOR_MORE = re.compile(
 _NO_DOUBLE_QUOTES = str.maketrans('"“”', "'''")
 
 _AS_CLOSE, _MOST_TO_REPEAT, _LONGEST_TO_REPEAT = 1.5, 3, 1000
-_LIKELY_UPDATE = 0.5
+_POSSIBLE_UPDATE, _LIKELY_UPDATE = 0.3, 0.5
 _NEAR_THE_BEST, _CLEAR_OF_THE_REST = 3.0, 1.5
 
 
@@ -37,8 +37,9 @@ def put_question(question: str, hits: Sequence[Hit]) -> str:
     if news := _news(hits):
         return _WITH_NEWS.format(text=_quotable(news.text), question=question)
     asks_for_a_fact = _OPENS_AS_FOR_A_FACT.match(question) and not _CALLS_FOR_MORE.search(question)
+    may_be_outdated = any(hit.signals.get("update", 0) >= _POSSIBLE_UPDATE for hit in hits)
     lines = [_line(hit) for hit in _closest(hits)]
-    if asks_for_a_fact and lines and all(lines):
+    if asks_for_a_fact and not may_be_outdated and lines and all(lines):
         return _WITH_THE_CLOSEST.format(lines="\n".join(lines), question=question)
     return _PLAINLY.format(question=question)
 
