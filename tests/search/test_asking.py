@@ -100,5 +100,6 @@ def test_an_update_takes_its_place_until_something_later_matches_better(filled, 
     filled.add(news := "Reorg day. Oksana has taken over our team and is my boss from today.", time="2023-09-01")
     assert news in ending("Who is my manager?") and "Graham" not in ending("Who is my manager?")
     assert news not in ending("Who was my manager?")
+    assert "Question: Who was my manager?" in ending("Who was my manager?").splitlines()
     filled.add("My manager is Priya.", time="2024-01-01")
     assert news not in ending("Who is my manager?")
